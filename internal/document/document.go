@@ -1,0 +1,165 @@
+// Package document reads the JSON and YAML files that people write, and knows the line of every part.
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"agentv/internal/value"
+)
+
+// MaxBytes bounds a file that is read whole, and a line of one that is streamed.
+const MaxBytes = 32 << 20
+
+// Error names a file, a line in it (0 if unknown) and what is wrong there.
+type Error struct {
+	File string
+	Line int
+	Err  error
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return fmt.Sprintf("%s: %v", e.File, e.Err)
+	}
+	return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// ErrEncoding reports bytes that are not text in an encoding we read.
+var ErrEncoding = errors.New("this is not UTF-8, nor UTF-16 with a byte order mark; save the file as UTF-8")
+
+// Text turns UTF-8, or UTF-16 with a byte order mark, into UTF-8. CheckText finds anything else.
+func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+
+// CheckText returns an *Error at the first line that is not UTF-8.
+func CheckText(file string, firstLine int, text []byte) error {
+	line := firstLine
+	for each := range bytes.Lines(text) {
+		if !utf8.Valid(each) || bytes.IndexByte(each, 0) >= 0 {
+			return &Error{file, line, ErrEncoding}
+		}
+		line++
+	}
+	return nil
+}
+
+// ReadText reads a whole text file of at most MaxBytes.
+func ReadText(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(Text(file), MaxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > MaxBytes {
+		return nil, &Error{File: path, Err: fmt.Errorf("larger than the limit of %d MiB", MaxBytes>>20)}
+	}
+	return text, CheckText(path, 1, text)
+}
+
+// Document is a parsed file, or one line of a JSON Lines file.
+type Document struct {
+	File  string
+	Value any
+
+	firstLine int
+	json      []byte
+	yaml      *yaml.Node
+}
+
+// Read parses a .yaml or .yml file as YAML and any other as JSON.
+func Read(path string) (*Document, error) {
+	text, err := ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	if IsYAML(path) {
+		return ParseYAML(path, text)
+	}
+	return ParseJSON(path, 1, text)
+}
+
+// IsYAML tells by the file's extension.
+func IsYAML(path string) bool {
+	extension := strings.ToLower(filepath.Ext(path))
+	return extension == ".yaml" || extension == ".yml"
+}
+
+// ParseJSON parses text, which starts at firstLine of file. It keeps text.
+func ParseJSON(file string, firstLine int, text []byte) (*Document, error) {
+	d := &Document{File: file, firstLine: firstLine, json: text}
+	var err error
+	d.Value, err = value.Parse(text)
+	if syntax, ok := errors.AsType[*value.SyntaxError](err); ok {
+		return nil, &Error{file, d.lineAt(syntax.Offset), syntax.Err}
+	}
+	return d, nil
+}
+
+// Errorf returns an *Error at the line of the given part.
+func (d *Document) Errorf(at value.Path, format string, args ...any) error {
+	return &Error{d.File, d.Line(at), fmt.Errorf(format, args...)}
+}
+
+// Line returns the line of the given part, or of the nearest part around it that exists.
+func (d *Document) Line(at value.Path) int {
+	if d.yaml != nil {
+		return yamlLine(d.yaml, at)
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.json), jsontext.AllowInvalidUTF8(true))
+	offset := 0
+	for _, step := range at {
+		if !seek(decoder, step) {
+			break
+		}
+		offset = int(decoder.InputOffset())
+		offset += len(d.json[offset:]) - len(bytes.TrimLeft(d.json[offset:], " \t\r\n,"))
+	}
+	return d.lineAt(offset)
+}
+
+// seek enters the next container and stops before its member of that name or index.
+func seek(decoder *jsontext.Decoder, step string) bool {
+	open, err := decoder.ReadToken()
+	if err != nil || (open.Kind() != '{' && open.Kind() != '[') {
+		return false
+	}
+	isObject := open.Kind() == '{'
+	for i := 0; decoder.PeekKind() != '}' && decoder.PeekKind() != ']'; i++ {
+		name := fmt.Sprint(i)
+		if isObject {
+			token, err := decoder.ReadToken()
+			if err != nil {
+				return false
+			}
+			name = token.String()
+		}
+		if name == step {
+			return true
+		}
+		if decoder.SkipValue() != nil {
+			return false
+		}
+	}
+	return false
+}
+
+func (d *Document) lineAt(offset int) int {
+	return d.firstLine + bytes.Count(d.json[:min(offset, len(d.json))], []byte("\n"))
+}
