@@ -1,0 +1,103 @@
+// Package cli is the command line: a file for each command, with its flags and its output.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"agentv/internal/app"
+	"agentv/internal/config"
+	"agentv/internal/record/seal"
+)
+
+// version is set by the linker in a release build.
+var version string
+
+// exitCode ends a command that has already said what happened.
+type exitCode int
+
+const (
+	exitFailed      exitCode = 1 // a case, a gate, a lint or a verification failed
+	exitUsage       exitCode = 2 // bad usage, or nothing to run
+	exitUndecided   exitCode = 3 // nothing failed, but something is error or unscored
+	exitInterrupted exitCode = 130
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// session is what every command works with. Its App is ready once a command runs.
+type session struct {
+	*app.App
+	out, err *output
+}
+
+// Main runs the process's command line and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+
+	s := &session{App: &app.App{Version: programVersion()}, out: newOutput(os.Stdout), err: newOutput(os.Stderr)}
+	defer s.Close()
+	err := rootCommand(s).ExecuteContext(ctx)
+	if code, said := errors.AsType[exitCode](err); said || err == nil {
+		return int(code)
+	}
+	if ctx.Err() != nil {
+		s.err.line("agentv: interrupted")
+		return int(exitInterrupted)
+	}
+	s.err.line("agentv: %v", err)
+	if seal.IsRefusal(err) {
+		return int(exitFailed)
+	}
+	return int(exitUsage)
+}
+
+func rootCommand(s *session) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "agentv",
+		Short:         "Evaluate AI agents with signed evidence, and run the agent service",
+		Version:       s.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
+			s.Project, err = config.Load(os.Environ())
+			return err
+		},
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee: %s --help", err, command.CommandPath())
+	})
+	group := func(title string, lists ...[]*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, commands := range lists {
+			for _, command := range commands {
+				command.GroupID = title
+				root.AddCommand(command)
+			}
+		}
+	}
+	group("Evaluate", evaluateCommands(s))
+	group("Read results", evidenceCommands(s), insightCommands(s))
+	group("Write scenarios", catalogCommands(s), authoringCommands(s), metricCommands(s))
+	group("Serve", serviceCommands(s), consoleCommands(s), workerCommands(s))
+	return root
+}
+
+func programVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "devel"
+}

@@ -1,0 +1,7 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func evidenceCommands(s *session) []*cobra.Command {
+	return []*cobra.Command{runsCommand(s), verifyCommand(s), exportCommand(s), keyCommand(s)}
+}
