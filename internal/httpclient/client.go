@@ -31,7 +31,11 @@ type Options struct {
 }
 
 // Client is safe for concurrent use. A request's context is its only deadline.
-type Client struct{ transport *http.Transport }
+type Client struct {
+	transport *http.Transport
+	// anonymous has no client certificate. It serves origins other than the one that a request's credentials are for.
+	anonymous *http.Transport
+}
 
 // New fails if a certificate file cannot be used.
 func New(options Options) (*Client, error) {
@@ -56,11 +60,20 @@ func New(options Options) (*Client, error) {
 	if !options.NoProxy {
 		transport.Proxy = http.ProxyFromEnvironment
 	}
-	return &Client{transport}, nil
+	client := &Client{transport, transport}
+	if len(tlsConfig.Certificates) > 0 {
+		client.anonymous = transport.Clone()
+		client.anonymous.TLSClientConfig.Certificates = nil
+		client.anonymous.TLSNextProto = nil // the clone's would share the first transport's HTTP/2 connections
+	}
+	return client, nil
 }
 
 // Close drops the idle connections.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+func (c *Client) Close() {
+	c.transport.CloseIdleConnections()
+	c.anonymous.CloseIdleConnections()
+}
 
 // Request is one logical request, which retries and redirects may send several times.
 type Request struct {
@@ -69,13 +82,18 @@ type Request struct {
 	Header http.Header
 	Body   []byte
 
-	// Credentials are headers that go only to the origin of CredentialsFor (of URL, if that is nil).
+	// Credentials are headers that go only to the origin of CredentialsFor (of URL, if that is nil),
+	// as does the client certificate.
 	Credentials    http.Header
 	CredentialsFor *url.URL
 	IdempotencyKey string
+	// StayOnOrigin refuses a redirect to another origin, for a request whose body is a secret.
+	StayOnOrigin bool
 
 	Retry    Retry
 	Observer Observer // optional
+
+	redirected bool
 }
 
 // Observer sees every exchange on the wire, each retry and redirect included.
@@ -91,6 +109,8 @@ type Response struct {
 	Header http.Header
 	URL    *url.URL // after redirects
 	Body   []byte
+	// Redirected is set when a 301, 302 or 303 led here: the request was taken, and this is a GET's response.
+	Redirected bool
 	// Stream replaces Body in a 2xx response to Client.Stream. The caller bounds and closes it.
 	Stream io.ReadCloser
 }
@@ -149,13 +169,19 @@ func (c *Client) follow(ctx context.Context, request *Request, read bodyReader) 
 		switch response.Status {
 		case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther:
 			request.Method, request.Body, request.IdempotencyKey = http.MethodGet, nil, ""
+			request.redirected = true
 		case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		default:
 			return response, nil
 		}
-		if request.URL, err = request.URL.Parse(location); err != nil || location == "" {
-			return response, fmt.Errorf("%w: HTTP %d leads to %q", ErrRedirect, response.Status, location)
+		next, err := request.URL.Parse(location)
+		switch {
+		case err != nil || location == "" || (next.Scheme != "http" && next.Scheme != "https"):
+			return response, fmt.Errorf("%w: HTTP %d leads to %.200q", ErrRedirect, response.Status, location)
+		case request.StayOnOrigin && !SameOrigin(next, request.URL):
+			return response, fmt.Errorf("%w: it would take a secret to %s", ErrRedirect, next.Host)
 		}
+		request.URL = next
 	}
 	return nil, fmt.Errorf("%w: more than %d in a row", ErrRedirect, maxRedirects)
 }
@@ -169,9 +195,13 @@ func (c *Client) exchange(ctx context.Context, request *Request, read bodyReader
 		request.Observer.Sent(outgoing, request.Body)
 	}
 	var response *Response
-	raw, err := c.transport.RoundTrip(outgoing) //nolint:bodyclose // read closes it or hands it on
+	transport := c.anonymous
+	if SameOrigin(request.URL, request.CredentialsFor) {
+		transport = c.transport
+	}
+	raw, err := transport.RoundTrip(outgoing) //nolint:bodyclose // read closes it or hands it on
 	if err == nil {
-		response = &Response{Status: raw.StatusCode, Header: raw.Header, URL: request.URL}
+		response = &Response{Status: raw.StatusCode, Header: raw.Header, URL: request.URL, Redirected: request.redirected}
 		err = read(raw, response)
 	}
 	if request.Observer != nil {

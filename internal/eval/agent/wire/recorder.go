@@ -1,0 +1,109 @@
+package wire
+
+import (
+	"bytes"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentv/internal/httpclient"
+	"agentv/internal/record"
+	"agentv/internal/value"
+)
+
+// recorder turns a session's exchanges into events.
+type recorder struct {
+	session *Session
+	trace   *record.Trace // nil if nothing is recorded
+	secrets *record.Secrets
+
+	standIn []byte
+	omitted []string
+	sentAt  time.Time
+}
+
+func (r *recorder) Sent(request *http.Request, body []byte) {
+	if r.trace == nil {
+		return
+	}
+	addQuery(r.secrets, sensitiveQuery(request.URL))
+	event := record.Event{Kind: record.HTTPRequest, Method: request.Method, URL: Redact(request.URL), Headers: r.headers(request.Header)}
+	if r.standIn != nil && len(body) > 0 {
+		body, event.Omitted = r.standIn, r.omitted
+	}
+	setBody(&event, body)
+	r.trace.Add(event)
+	r.sentAt = time.Now()
+}
+
+func (r *recorder) Received(response *httpclient.Response, err error) {
+	if response != nil {
+		r.session.keepCookies(response)
+	}
+	if response == nil || response.Stream == nil {
+		r.record(response, err)
+	}
+}
+
+func (r *recorder) record(response *httpclient.Response, err error) {
+	if r.trace == nil {
+		return
+	}
+	event := record.Event{Kind: record.HTTPResponse, DurationMS: record.Milliseconds(time.Since(r.sentAt))}
+	if err != nil {
+		event.Error = err.Error()
+	}
+	if response != nil {
+		event.Status, event.Headers = response.Status, r.headers(response.Header)
+		setBody(&event, Text(response))
+	}
+	r.trace.Add(event)
+}
+
+func (r *recorder) headers(header http.Header) map[string]string {
+	shown := make(map[string]string, len(header))
+	for name, texts := range header {
+		text := strings.Join(texts, ", ")
+		_, configured := r.session.endpoint.header[name]
+		switch {
+		case name == "Accept" || name == "Content-Type" || name == "Content-Length" || name == "Date" || name == "User-Agent":
+		case configured && !plainHeader(name), sensitive(name):
+			text = record.Masked
+		case strings.HasSuffix(name, "Location") || name == "Azure-Asyncoperation":
+			if u, err := url.Parse(text); err == nil {
+				text = Redact(u)
+			}
+		}
+		shown[name] = text
+	}
+	return shown
+}
+
+func setBody(event *record.Event, body []byte) {
+	if embeddable(body) {
+		event.Body = body
+	} else {
+		event.Text = string(body)
+	}
+}
+
+// embeddable reports whether body is JSON that leaves the record around it readable.
+func embeddable(body []byte) bool {
+	const deepest = value.MaxDepth / 2
+	if !jsontext.Value(body).IsValid() {
+		return false
+	}
+	if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) <= deepest {
+		return true
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(body))
+	for decoder.StackDepth() <= deepest {
+		if _, err := decoder.ReadToken(); err != nil {
+			return true
+		}
+	}
+	return false
+}
