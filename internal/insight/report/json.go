@@ -1,0 +1,49 @@
+package report
+
+import (
+	"context"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentv/internal/insight/stats"
+	"agentv/internal/record"
+	"agentv/internal/value"
+)
+
+// Overview is the JSON report without its cases.
+type Overview struct {
+	record.Run
+	Outcome  string        `json:"outcome"`
+	Complete bool          `json:"complete"`
+	Passed   bool          `json:"passed"`
+	Summary  stats.Summary `json:"summary"`
+}
+
+// Overview describes the run as a whole.
+func (r *Report) Overview() Overview {
+	return Overview{r.Run, r.Outcome(), r.Complete(), r.Passed(), r.Summary}
+}
+
+// writeJSON copies each case's head as it is stored, one a line.
+func (r *Report) writeJSON(ctx context.Context, w io.Writer) error {
+	overview, err := json.Marshal(r.Overview(), value.Encoding, jsontext.WithIndent("  "))
+	if err != nil {
+		return err
+	}
+	pending := append(overview[:len(overview)-len("\n}")], ",\n  \"cases\": ["...)
+	separator := "\n    "
+	for line, err := range r.Lines(ctx) {
+		if err == nil {
+			pending = append(append(pending, separator...), record.HeadJSON(line)...)
+			_, err = w.Write(pending)
+		}
+		if err != nil {
+			return err
+		}
+		pending, separator = pending[:0], ",\n    "
+	}
+	_, err = w.Write(append(pending, "\n  ]\n}\n"...))
+	return err
+}
