@@ -9,8 +9,8 @@ import (
 	"agentv/internal/record"
 )
 
-// sensitive tells by a header's or a parameter's name whether its value may be a credential.
-func sensitive(name string) bool {
+// Sensitive tells by a header's or a parameter's name whether its value may be a credential.
+func Sensitive(name string) bool {
 	name = strings.ToLower(name)
 	if name == "idempotency-key" || name == "www-authenticate" || strings.Contains(name, "tokens") {
 		return false
@@ -51,7 +51,7 @@ func sensitiveQuery(u *url.URL) url.Values {
 	}
 	query := u.Query()
 	for name := range query {
-		if !sensitive(name) {
+		if !Sensitive(name) {
 			delete(query, name)
 		}
 	}
@@ -73,7 +73,7 @@ func Redact(u *url.URL) string {
 	shown.User = nil
 	pairs := strings.Split(u.RawQuery, "&")
 	for i, pair := range pairs {
-		if name, _, found := strings.Cut(pair, "="); found && sensitive(name) {
+		if name, _, found := strings.Cut(pair, "="); found && Sensitive(name) {
 			pairs[i] = name + "=" + record.Masked
 		}
 	}

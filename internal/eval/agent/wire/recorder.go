@@ -70,7 +70,7 @@ func (r *recorder) headers(header http.Header) map[string]string {
 		_, configured := r.session.endpoint.header[name]
 		switch {
 		case name == "Accept" || name == "Content-Type" || name == "Content-Length" || name == "Date" || name == "User-Agent":
-		case configured && !plainHeader(name), sensitive(name):
+		case configured && !plainHeader(name), Sensitive(name):
 			text = record.Masked
 		case strings.HasSuffix(name, "Location") || name == "Azure-Asyncoperation":
 			if u, err := url.Parse(text); err == nil {
