@@ -14,7 +14,7 @@ type EventKind string
 // The kinds of event, each with the fields that it sets.
 const (
 	AgentRequest     EventKind = "agent_request"      // Turn, Text (none when it only returns tool results)
-	AgentResponse    EventKind = "agent_response"     // Turn, Action, Text, Rule, Status, DurationMS, Error
+	AgentResponse    EventKind = "agent_response"     // Turn, Action, Text, Values, Result (the raw reply), Rule, Name (an unknown status), Status, DurationMS, Error
 	HTTPRequest      EventKind = "http_request"       // Method, URL, Headers, Body or Text, Omitted
 	HTTPResponse     EventKind = "http_response"      // Status, Headers, Body or Text, Error, DurationMS
 	ToolCall         EventKind = "tool_call"          // Tool, Arguments, Reported
@@ -25,7 +25,7 @@ const (
 	Evaluation       EventKind = "evaluation"         // Checks
 	Step             EventKind = "step"               // Name, Text, DurationMS, Error: a stage inside an agent or an inspection
 	Note             EventKind = "note"               // Text
-	ErrorEvent       EventKind = "error"              // Error, Code
+	ErrorEvent       EventKind = "error"              // Error, Code, Verdict
 )
 
 // Event is one step of a case.
@@ -36,13 +36,15 @@ type Event struct {
 	Node string    `json:"node,omitzero"`
 	Turn int       `json:"turn,omitzero"` // within the node, from 1
 
-	Name       string  `json:"name,omitzero"`
-	Action     Action  `json:"action,omitzero"`
-	Rule       string  `json:"rule,omitzero"` // what decided the action
-	Text       string  `json:"text,omitzero"`
-	Error      string  `json:"error,omitzero"`
-	Code       Code    `json:"failure_code,omitzero"`
-	DurationMS float64 `json:"duration_ms,omitzero"`
+	Name       string   `json:"name,omitzero"`
+	Action     Action   `json:"action,omitzero"`
+	Rule       string   `json:"rule,omitzero"` // what decided the action
+	Text       string   `json:"text,omitzero"`
+	Values     []string `json:"values,omitzero"` // of a structured answer, as contains and regex see it
+	Error      string   `json:"error,omitzero"`
+	Verdict    Verdict  `json:"verdict,omitzero"`
+	Code       Code     `json:"failure_code,omitzero"`
+	DurationMS float64  `json:"duration_ms,omitzero"`
 
 	Method  string            `json:"method,omitzero"`
 	URL     string            `json:"url,omitzero"`

@@ -124,8 +124,10 @@ type Reply struct {
 	// and without our own input echoed back. It is what contains and regex see; it may be empty but not nil.
 	Values []string
 	// Raw is the last reply as a value: parsed JSON, else its text.
-	Raw        any
-	HTTPStatus int // 0 if the protocol has none
+	Raw any
+	// RawRecorded says that Raw is the JSON body of the last http_response event, so it need not be stored again.
+	RawRecorded bool
+	HTTPStatus  int // 0 if the protocol has none
 
 	Calls []ToolCall // to be made by the world
 	// Reported are the calls that the agent says it made by itself.
