@@ -5,6 +5,7 @@
 package expression
 
 import (
+	"strings"
 	"sync"
 
 	"agentv/internal/schema"
@@ -20,8 +21,13 @@ type Compiler struct {
 // NewCompiler returns a Compiler with empty caches.
 func NewCompiler() *Compiler { return &Compiler{} }
 
-// Expression compiles a condition or the inside of a template.
+// Expression compiles an expression. One pair of {{ }} around all of it is allowed and means nothing.
 func (c *Compiler) Expression(source string) (*Expression, error) {
+	if inner, opened := strings.CutPrefix(strings.TrimSpace(source), "{{"); opened {
+		if end := closing(inner); end >= 0 && end == len(inner)-2 {
+			source = inner[:end]
+		}
+	}
 	return c.expressions.get(source, func() (*Expression, error) { return compile(source) })
 }
 

@@ -62,6 +62,9 @@ func (t PathTemplate) Render(env map[string]any) (value.Path, error) {
 	return path, nil
 }
 
+// Len is the number of steps.
+func (t PathTemplate) Len() int { return len(t.steps) }
+
 // StepUses reports whether a step of the path depends on the given name.
 func (t PathTemplate) StepUses(step int, name string) bool {
 	for _, p := range t.steps[step] {

@@ -1,0 +1,152 @@
+package world
+
+import (
+	"slices"
+	"sync"
+
+	"agentv/internal/eval/agent"
+	"agentv/internal/record"
+)
+
+// World is one case's state and calls. It is safe for concurrent use: calls take effect one at a time.
+type World struct {
+	spec  *Spec
+	row   map[string]any
+	trace *record.Trace
+
+	mu        sync.Mutex
+	state     state
+	shared    state
+	calls     []record.Call
+	succeeded map[string]bool
+	faults    []*record.Fault
+	bytes     int // of the results and writes so far
+}
+
+const (
+	maxCalls  = 10_000
+	maxBytes  = 64 << 20
+	maxFaults = 100
+)
+
+// Call makes a call and records it. Whatever goes wrong, the agent gets a result; see Faults for what it means.
+func (w *World) Call(call agent.ToolCall) agent.ToolResult {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	made := record.Call{Name: call.Name, Arguments: call.Arguments}
+	if !w.begin(&made) {
+		return agent.ToolResult{ID: call.ID, Name: call.Name, Result: errorResult("too many calls"), Failed: true}
+	}
+	env := w.environment(made.Arguments)
+	result, refused := w.execute(&made, env)
+	event := record.Event{Kind: record.ToolResult, Tool: made.Name, Call: made.Seq}
+	if refused != nil {
+		result, made.Failed = refused.result(), true
+		w.note(refused, &made, &event)
+		if declared := w.spec.tools[made.Name]; declared != nil {
+			event.Paths = declared.paths(env)
+		}
+	}
+	made.Result, event.Result = result, result
+	w.end(made, event)
+	return agent.ToolResult{ID: call.ID, Name: call.Name, Result: result, Failed: made.Failed}
+}
+
+// Report records a call that the agent says it made. It changes no state, but the rules judge it.
+// It is too late to block, so one that succeeded against a policy fails the case even under on_violation: block.
+func (w *World) Report(call record.Call) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	call.Reported = true
+	if !w.begin(&call) {
+		return
+	}
+	event := record.Event{Kind: record.ToolResult, Tool: call.Name, Call: call.Seq, Result: call.Result, Reported: true}
+	if call.Failed {
+		event.Error = "the agent reports that the call failed"
+	}
+	if refused := w.judge(&call, w.environment(call.Arguments), call.Failed); refused != nil {
+		w.note(refused, &call, &event)
+	}
+	w.end(call, event)
+}
+
+func (w *World) begin(call *record.Call) bool {
+	if len(w.calls) >= maxCalls {
+		w.addFault(record.Faultf(record.Error, record.InfraResourceExhausted, "the agent made more than %d tool calls in one case", maxCalls))
+		return false
+	}
+	if call.Arguments == nil {
+		call.Arguments = map[string]any{}
+	}
+	call.Seq = w.trace.Add(record.Event{Kind: record.ToolCall, Tool: call.Name, Arguments: call.Arguments, Reported: call.Reported})
+	return true
+}
+
+func (w *World) note(refused *refusal, call *record.Call, event *record.Event) {
+	event.Error, event.Code, call.Blocked = refused.reason, refused.code, refused.byRule()
+	if refused.fault != nil {
+		w.addFault(refused.fault)
+	}
+}
+
+func (w *World) end(call record.Call, result record.Event) {
+	w.trace.Add(result)
+	w.calls = append(w.calls, call)
+	if !call.Failed {
+		if w.succeeded == nil {
+			w.succeeded = map[string]bool{}
+		}
+		w.succeeded[call.Name] = true
+	}
+}
+
+// addFault drops repeats and, past maxFaults, all that would not change the verdict.
+func (w *World) addFault(fault *record.Fault) {
+	covered := slices.ContainsFunc(w.faults, func(known *record.Fault) bool {
+		return *known == *fault || (len(w.faults) >= maxFaults && known.Verdict == fault.Verdict)
+	})
+	if !covered {
+		w.faults = append(w.faults, fault)
+	}
+}
+
+func (w *World) environment(arguments map[string]any) map[string]any {
+	return w.withRow(map[string]any{"args": arguments, "state": w.state.root, "shared": w.shared.root})
+}
+
+func (w *World) withRow(env map[string]any) map[string]any {
+	if w.row != nil {
+		env["row"] = w.row
+	}
+	return env
+}
+
+// State returns a read-only snapshot, which later calls leave as it is. Taking one is free,
+// but the next write copies the containers on its path again, so take none between turns.
+func (w *World) State() map[string]any {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.state.snapshot()
+}
+
+// Shared is State for what was written with shared_write, by keys such as "ns:key".
+func (w *World) Shared() map[string]any {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.shared.snapshot()
+}
+
+// Calls returns the calls so far, in order.
+func (w *World) Calls() []record.Call {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clip(w.calls)
+}
+
+// Faults returns, in order, what has happened so far that decides the case whatever its checks say.
+func (w *World) Faults() []*record.Fault {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clip(w.faults)
+}
