@@ -17,7 +17,8 @@ func (s *Spec) undeclared(name string, reported bool) *record.Fault {
 	enabled := implied && (mentions(shims, simulator) || mentions(shims, "*"))
 	switch {
 	case s.scenario.Tools != nil && !enabled && !names(s.scenario, name):
-		return record.Faultf(record.Fail, record.PolicyHallucination, "the agent called %.80q, which is not one of the scenario's tools", name)
+		return record.Faultf(record.Fail, record.PolicyHallucination,
+			"the agent called %.80q, which is not one of the scenario's tools; if it may, add it under tools", name)
 	case !reported && (enabled || (implied && !listed)):
 		return record.Faultf(record.Unscored, record.InfraSimulatorException,
 			"the call to %.80q needs a %s simulator, and none is built in; declare the tool under tools", name, simulator)
