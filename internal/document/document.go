@@ -101,7 +101,7 @@ func IsYAML(path string) bool {
 	return extension == ".yaml" || extension == ".yml"
 }
 
-// ParseJSON parses text, which starts at firstLine of file. It keeps text.
+// ParseJSON parses text, which starts at firstLine of file; with 0, errors name no line. It keeps text.
 func ParseJSON(file string, firstLine int, text []byte) (*Document, error) {
 	d := &Document{File: file, firstLine: firstLine, json: text}
 	var err error
@@ -110,6 +110,18 @@ func ParseJSON(file string, firstLine int, text []byte) (*Document, error) {
 		return nil, &Error{file, d.lineAt(syntax.Offset), syntax.Err}
 	}
 	return d, nil
+}
+
+// FirstLine is the line of its file at which the document starts.
+func (d *Document) FirstLine() int { return d.firstLine }
+
+// JSON returns the document as it was read, on one line.
+func (d *Document) JSON() []byte {
+	compact := jsontext.Value(bytes.Clone(d.json))
+	if d.json == nil || compact.Compact() != nil {
+		return value.JSON(d.Value)
+	}
+	return compact
 }
 
 // Errorf returns an *Error at the line of the given part.
@@ -161,5 +173,9 @@ func seek(decoder *jsontext.Decoder, step string) bool {
 }
 
 func (d *Document) lineAt(offset int) int {
-	return d.firstLine + bytes.Count(d.json[:min(offset, len(d.json))], []byte("\n"))
+	if d.firstLine == 0 {
+		return 0
+	}
+	before := d.json[:min(offset, len(d.json))]
+	return d.firstLine + bytes.Count(before, []byte("\n")) + bytes.Count(before, []byte("\r")) - bytes.Count(before, []byte("\r\n"))
 }

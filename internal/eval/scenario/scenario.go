@@ -6,6 +6,7 @@
 package scenario
 
 import (
+	"maps"
 	"time"
 
 	"agentv/internal/document"
@@ -36,13 +37,39 @@ type Scenario struct {
 	Topology     map[string]Access // by agent
 	Dataset      string            // the resolved path of its rows; empty if it has none
 
-	// Document is the scenario as written, except that tools from a shared file stand in it.
+	// Document is the scenario as written, except that what a shared file holds stands in it.
 	Document *document.Document
+	// Unknown lists the keys that have no meaning where they stand.
+	Unknown []UnknownKey
+
+	shared *sharedWorld // nil unless tools names a file
+	// inherited holds the parts, such as "policies.refund", that came from the shared file.
+	inherited map[string]bool
+}
+
+// UnknownKey is a key that was passed over. Meant is the known key that it resembles, if any.
+type UnknownKey struct {
+	At    value.Path
+	Meant string
 }
 
 // Errorf returns an error that names the file and the line of the given part.
 func (s *Scenario) Errorf(at value.Path, format string, args ...any) error {
+	if s.shared != nil && len(at) > 0 && (at[0] == "tools" || s.inherited[at[:min(len(at), 2)].String()]) {
+		return s.shared.errorf(at, format, args...)
+	}
 	return s.Document.Errorf(at, format, args...)
+}
+
+// JSON returns the scenario on one line, with everything that it takes from a shared file. Restore reads it back.
+func (s *Scenario) JSON() []byte {
+	if s.shared == nil {
+		return s.Document.JSON()
+	}
+	fields, _ := s.Document.Value.(map[string]any)
+	fields = maps.Clone(fields)
+	fields["tools"] = s.shared.encodedTools
+	return value.JSON(fields)
 }
 
 // Node is one task with its checks.
@@ -54,6 +81,8 @@ type Node struct {
 	Timeout time.Duration
 	Replies []string // hitl: scripted replies to pauses, in order
 	User    *User
+	// MaxTurns replaces the scenario's for this node; 0 if not set.
+	MaxTurns int
 
 	Checks        []Check
 	Criteria      []Criterion
