@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -56,14 +57,36 @@ func (run *evaluation) equal(a, b any) (bool, error) {
 	if err := cmp.Or(errA, errB); err != nil {
 		return false, err
 	}
+	if spells(x, y) || spells(y, x) {
+		return false, fmt.Errorf("%s and %s differ only in type; %s", quote(x), quote(y), conversions)
+	}
 	return value.Equal(x, y), nil
+}
+
+const conversions = "convert one with float(), int() or string()"
+
+// spells finds text that reads as the other number or boolean, such as a cell of a CSV file.
+// To call the two different would let "40" slip past a rule about 40.
+func spells(a, other any) bool {
+	text, isText := a.(string)
+	if !isText {
+		return false
+	}
+	if flag, isFlag := other.(bool); isFlag {
+		return strings.EqualFold(strings.TrimSpace(text), strconv.FormatBool(flag))
+	}
+	if _, isNumber := value.Float(other); !isNumber {
+		return false
+	}
+	read, err := value.ParseNumber(strings.TrimSpace(text))
+	return err == nil && value.Equal(read, other)
 }
 
 func ordering(holds func(order int) bool) operatorFunc {
 	return func(_ *evaluation, a, b any) (any, error) {
 		order, ok := compare(a, b)
 		if !ok {
-			return nil, fmt.Errorf("%s cannot be compared with %s", kind(a), kind(b))
+			return nil, fmt.Errorf("%s cannot be compared with %s%s", kind(a), kind(b), hint(a, b))
 		}
 		return holds(order), nil
 	}
@@ -157,7 +180,7 @@ func arithmetic(a, b any, apply func(z, x, y *big.Rat) *big.Rat) (any, error) {
 	_, aIsNumber := finite(a)
 	_, bIsNumber := finite(b)
 	if !aIsNumber || !bIsNumber {
-		return nil, fmt.Errorf("%s and %s are not two numbers", kind(a), kind(b))
+		return nil, fmt.Errorf("%s and %s are not two numbers%s", kind(a), kind(b), hint(a, b))
 	}
 	x := decimal(a)
 	return number(apply(x, x, decimal(b)))
@@ -192,6 +215,13 @@ func number(r *big.Rat) (any, error) {
 		return value.BigInt(r.Num().String()), nil
 	}
 	return f, nil
+}
+
+func hint(a, b any) string {
+	if kind(a) == "text" || kind(b) == "text" {
+		return "; " + conversions
+	}
+	return ""
 }
 
 func kind(v any) string {
