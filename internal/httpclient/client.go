@@ -109,7 +109,7 @@ type Response struct {
 	Header http.Header
 	URL    *url.URL // after redirects
 	Body   []byte
-	// Redirected is set when a 301, 302 or 303 led here: the request was taken, and this is a GET's response.
+	// Redirected is set when a "see other" led here: the request was taken, and this is a GET's response.
 	Redirected bool
 	// Stream replaces Body in a 2xx response to Client.Stream. The caller bounds and closes it.
 	Stream io.ReadCloser
@@ -167,10 +167,7 @@ func (c *Client) follow(ctx context.Context, request *Request, read bodyReader) 
 		}
 		location := response.Header.Get("Location")
 		switch response.Status {
-		case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther:
-			request.Method, request.Body, request.IdempotencyKey = http.MethodGet, nil, ""
-			request.redirected = true
-		case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		default:
 			return response, nil
 		}
@@ -181,9 +178,20 @@ func (c *Client) follow(ctx context.Context, request *Request, read bodyReader) 
 		case request.StayOnOrigin && !SameOrigin(next, request.URL):
 			return response, fmt.Errorf("%w: it would take a secret to %s", ErrRedirect, next.Host)
 		}
+		if seeOther(response.Status, request.URL, next) {
+			request.Method, request.Body, request.IdempotencyKey, request.redirected = http.MethodGet, nil, "", true
+		}
 		request.URL = next
 	}
 	return nil, fmt.Errorf("%w: more than %d in a row", ErrRedirect, maxRedirects)
+}
+
+// seeOther tells a redirect to a request's outcome from one that only corrects its address. Browsers
+// turn a moved POST into a GET, which would pass off an index page as the answer to a task never delivered.
+func seeOther(status int, from, to *url.URL) bool {
+	samePath := strings.TrimRight(from.Path, "/") == strings.TrimRight(to.Path, "/")
+	corrects := samePath && from.RawQuery == to.RawQuery && from.String() != to.String()
+	return status == http.StatusSeeOther || (status == http.StatusFound && !corrects)
 }
 
 // ErrRedirect reports a redirect that leads nowhere.

@@ -82,7 +82,7 @@ func (r *Request) worthRetrying(response *Response, err error) bool {
 	if err != nil {
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 		lasting := untrusted || errors.Is(err, ErrTooLarge) || errors.Is(err, ErrRedirect)
-		return neverSent(err) || (repeatable && !lasting)
+		return notConnected(err) || (repeatable && !lasting)
 	}
 	switch response.Status {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
@@ -96,10 +96,17 @@ func (r *Request) worthRetrying(response *Response, err error) bool {
 	return repeatable && (response.Status >= 500 || response.Status == http.StatusRequestTimeout)
 }
 
-func neverSent(err error) bool {
+// NeverSent reports whether an error shows that the server cannot have seen the request.
+func NeverSent(err error) bool {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	return untrusted || notTLS || notConnected(err)
+}
+
+func notConnected(err error) bool {
 	network, ok := errors.AsType[*net.OpError](err)
 	// net/http does not export the second error, which it gives only for a connection closed before use.
-	return (ok && network.Op == "dial") || err.Error() == "http: server closed idle connection"
+	return (ok && (network.Op == "dial" || network.Op == "proxyconnect")) || err.Error() == "http: server closed idle connection"
 }
 
 // RetryAfter reads the header of that name, as seconds or as a date.

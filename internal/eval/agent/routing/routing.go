@@ -114,14 +114,17 @@ func (r *Router) resolve(name string, own source) (Route, error) {
 	if err := cmp.Or(picked.err, entry.err); err != nil {
 		return Route{}, err
 	}
+	if own.endpoint != "" && !own.at(cmp.Or(picked.protocol, entry.protocol), picked.endpoint) {
+		own = source{} // it describes another agent
+	}
+	if entry.protocol == "" && family(own.protocol) == "http" {
+		entry.protocol = own.protocol
+	}
 	t := agent.Target{Protocol: cmp.Or(picked.protocol, entry.protocol, "http"), Endpoint: picked.endpoint}
 	t.Trusted = picked.trusted || r.names(t)
 	if !t.Trusted && (t.Protocol == "local" || (t.Protocol == "socket" && !isTCP(t.Endpoint))) {
 		return Route{}, errors.New("a scenario or a request cannot name a command or a unix socket as its agent; " +
 			"name it with --agent, in the environment or in the routing registry")
-	}
-	if own.endpoint != "" && !own.at(t.Protocol, t.Endpoint) {
-		own.options = nil // they describe another agent
 	}
 	if t.Trusted {
 		t.Options = overlay(entry.options, harmless(own.options))

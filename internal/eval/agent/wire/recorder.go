@@ -41,6 +41,7 @@ func (r *recorder) Sent(request *http.Request, body []byte) {
 
 func (r *recorder) Received(response *httpclient.Response, err error) {
 	if response != nil {
+		r.session.sent = true
 		r.session.keepCookies(response)
 	}
 	if response == nil || response.Stream == nil {

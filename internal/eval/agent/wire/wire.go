@@ -96,7 +96,11 @@ type Session struct {
 	auth     auth
 	authErr  error
 	jar      *cookiejar.Jar // nil until the agent sets a cookie
+	sent     bool
 }
+
+// NeverSent reports whether the last request failed before the agent could see it.
+func (s *Session) NeverSent() bool { return !s.sent }
 
 // Open starts a case's session, with the scenario's metadata.auth if it has one. It does no I/O.
 // With a nil case nothing is recorded, which suits a handshake.
@@ -157,7 +161,7 @@ func (s *Session) RecordStream(response *httpclient.Response, read []byte, err e
 type sender func(context.Context, httpclient.Request) (*httpclient.Response, error)
 
 func (s *Session) send(ctx context.Context, request Request, send sender) (*httpclient.Response, error) {
-	if s.authErr != nil {
+	if s.sent = false; s.authErr != nil {
 		return nil, s.authErr
 	}
 	outgoing := s.outgoing(request)
@@ -170,7 +174,7 @@ func (s *Session) send(ctx context.Context, request Request, send sender) (*http
 		}
 		outgoing.Credentials = s.credentials(outgoing.URL, authorization)
 		response, err := send(ctx, outgoing)
-		if err != nil {
+		if s.sent = s.sent || err == nil || !httpclient.NeverSent(err); err != nil {
 			return nil, Fault(ctx, outgoing.URL, err)
 		}
 		// A token may be revoked before its time. A request refused with 401 was not taken.

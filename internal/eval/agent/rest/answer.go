@@ -1,0 +1,177 @@
+package rest
+
+import (
+	"strings"
+
+	"agentv/internal/value"
+)
+
+// answerKeys are folded, and in order of preference. "message" is last because it often only acknowledges.
+func answerKeys() []string {
+	return []string{
+		"decisionreason", "answer", "output", "result", "response", "reply", "content", "text", "summary",
+		"finalanswer", "finaloutput", "outputtext", "generatedtext", "completion", "outputs",
+		"choices", "candidates", "artifacts", "parts", "messages", "message",
+	}
+}
+
+// answer is the part of a reply that is graded.
+type answer struct {
+	value  any
+	key    string // folded; empty when it is the whole body
+	silent bool   // the reply is a conversation in which the agent has said nothing
+}
+
+// thin is true when the reply has no answer field, or only a message.
+func (a answer) thin() bool {
+	_, isText := a.value.(string)
+	return (a.key == "" && !isText) || a.key == "message"
+}
+
+// finder looks for the answer, past the status field and past our own fields echoed back.
+type finder struct {
+	status string // the status field's path
+	sent   map[string]any
+}
+
+func (f finder) find(body any, l layers) answer {
+	if list, ok := body.([]any); ok {
+		if spoken, isChat := f.chat(list); isChat {
+			return spoken
+		}
+	}
+	if found, ok := f.in(l); ok {
+		return found
+	}
+	if said := l.first("status").object()["message"]; said.value != nil { // A2A
+		return f.open(said, l[0])
+	}
+	return answer{value: body}
+}
+
+func (f finder) in(l layers) (found answer, ok bool) {
+	for _, name := range answerKeys() {
+		// An empty answer is still the answer: "message" would only paper over it.
+		if ok && name == "message" && found.key != "decisionreason" {
+			break
+		}
+		for _, layer := range l {
+			candidate, present := layer[name]
+			if !present || f.passesOver(name, candidate) {
+				continue
+			}
+			opened := f.open(candidate, layer)
+			if opened.key = name; opened.value != "" && !opened.silent {
+				return opened, true
+			}
+			if !ok {
+				found, ok = opened, true
+			}
+		}
+	}
+	return found, ok
+}
+
+func (f finder) passesOver(name string, candidate field) bool {
+	if candidate.path() == f.status || value.Equal(f.sent[candidate.key], candidate.value) && name != "messages" {
+		return true
+	}
+	if among(name, "choices candidates artifacts parts messages") { // these count only in their chat shapes
+		list, _ := candidate.value.([]any)
+		_, isChat := f.chat(list)
+		return !isChat
+	}
+	return false
+}
+
+// open looks inside a field for the text that it wraps.
+func (f finder) open(outer field, beside fields) answer {
+	switch v := outer.value.(type) {
+	case map[string]any:
+		if inner, ok := f.in(layers{outer.object()}); ok {
+			return inner
+		}
+	case []any:
+		if spoken, isChat := f.chat(v); isChat {
+			return spoken
+		}
+		if text, ok := fragments(v); ok && (beside["urls"].value != nil || beside["logs"].value != nil) { // Replicate
+			return answer{value: text}
+		}
+	}
+	return answer{value: outer.value}
+}
+
+func fragments(list []any) (string, bool) {
+	var joined strings.Builder
+	for _, item := range list {
+		text, ok := item.(string)
+		if !ok {
+			return "", false
+		}
+		joined.WriteString(text)
+	}
+	return joined.String(), true
+}
+
+// present returns an answer as Reply.Text and Reply.Values. sent is all that we have sent in this case.
+func present(v any, sent []any) (text string, values []string) {
+	if structure, ok := structured(v); ok {
+		values = newEchoes(sent).values([]string{}, "", structure)
+	}
+	return value.Text(v), values
+}
+
+// structured returns an object or a list, also one held in a string.
+func structured(v any) (any, bool) {
+	text, isText := v.(string)
+	if !isText {
+		return v, v != nil && !isScalar(v)
+	}
+	if text = strings.TrimSpace(text); text == "" || (text[0] != '{' && text[0] != '[') {
+		return nil, false
+	}
+	parsed, err := value.Parse([]byte(text))
+	return parsed, err == nil
+}
+
+// Answer finds the answer in a reply's body, as Reply.Text and Reply.Values. sent is what the agent was given.
+func Answer(body any, sent ...any) (text string, values []string) {
+	return present(finder{}.find(body, layersOf(body)).value, sent)
+}
+
+// complaint returns what a failed reply says went wrong.
+func (f finder) complaint(body any, l layers) any {
+	for _, name := range [...]string{"error", "errormessage", "detail", "errors", "lasterror", "failurereason", "reason"} {
+		said := l.first(name)
+		if _, isText := said.value.(string); isEmpty(said.value) || (isScalar(said.value) && !isText) {
+			continue
+		}
+		if message := said.object().first("message", "detail"); message.value != nil {
+			return message.value
+		}
+		if message := l[0]["message"].text(); message != "" && said.text() != "" {
+			return said.text() + ": " + message
+		}
+		return said.value
+	}
+	if body == nil {
+		return ""
+	}
+	return f.find(body, l).value
+}
+
+// question returns what a paused reply asks.
+func (f finder) question(body any, l layers) any {
+	for _, name := range [...]string{"prompt", "question"} {
+		if asked := l.first(name); asked.text() != "" && f.sent[asked.key] != asked.value {
+			return asked.value
+		}
+	}
+	if interrupts, ok := l.first("interrupt").value.([]any); ok && len(interrupts) > 0 {
+		if asked := fieldsOf("", interrupts[0])["value"]; asked.value != nil {
+			return asked.value
+		}
+	}
+	return f.find(body, l).value
+}
