@@ -79,8 +79,9 @@ type Document struct {
 	Value any
 
 	firstLine int
-	json      []byte
-	yaml      *yaml.Node
+	text      []byte
+	yaml      *yaml.Node // nil for JSON
+	places    *places
 }
 
 // Read parses a .yaml or .yml file as YAML and any other as JSON.
@@ -89,10 +90,15 @@ func Read(path string) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	if IsYAML(path) {
-		return ParseYAML(path, text)
+	return Parse(path, 1, text)
+}
+
+// Parse parses text as ParseYAML or ParseJSON does, by the file's extension.
+func Parse(file string, firstLine int, text []byte) (*Document, error) {
+	if IsYAML(file) {
+		return ParseYAML(file, text)
 	}
-	return ParseJSON(path, 1, text)
+	return ParseJSON(file, firstLine, text)
 }
 
 // IsYAML tells by the file's extension.
@@ -103,11 +109,11 @@ func IsYAML(path string) bool {
 
 // ParseJSON parses text, which starts at firstLine of file; with 0, errors name no line. It keeps text.
 func ParseJSON(file string, firstLine int, text []byte) (*Document, error) {
-	d := &Document{File: file, firstLine: firstLine, json: text}
+	d := &Document{File: file, firstLine: firstLine, text: text, places: &places{}}
 	var err error
 	d.Value, err = value.Parse(text)
 	if syntax, ok := errors.AsType[*value.SyntaxError](err); ok {
-		return nil, &Error{file, d.lineAt(syntax.Offset), syntax.Err}
+		return nil, &Error{file, d.lineAfter(firstLine, text[:min(syntax.Offset, len(text))]), syntax.Err}
 	}
 	return d, nil
 }
@@ -117,65 +123,15 @@ func (d *Document) FirstLine() int { return d.firstLine }
 
 // JSON returns the document as it was read, on one line.
 func (d *Document) JSON() []byte {
-	compact := jsontext.Value(bytes.Clone(d.json))
-	if d.json == nil || compact.Compact() != nil {
-		return value.JSON(d.Value)
+	if d.yaml == nil {
+		if compact := jsontext.Value(bytes.Clone(d.text)); compact.Compact() == nil {
+			return compact
+		}
 	}
-	return compact
+	return value.JSON(d.Value)
 }
 
 // Errorf returns an *Error at the line of the given part.
 func (d *Document) Errorf(at value.Path, format string, args ...any) error {
 	return &Error{d.File, d.Line(at), fmt.Errorf(format, args...)}
-}
-
-// Line returns the line of the given part, or of the nearest part around it that exists.
-func (d *Document) Line(at value.Path) int {
-	if d.yaml != nil {
-		return yamlLine(d.yaml, at)
-	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.json), jsontext.AllowInvalidUTF8(true))
-	offset := 0
-	for _, step := range at {
-		if !seek(decoder, step) {
-			break
-		}
-		offset = int(decoder.InputOffset())
-		offset += len(d.json[offset:]) - len(bytes.TrimLeft(d.json[offset:], " \t\r\n,"))
-	}
-	return d.lineAt(offset)
-}
-
-// seek enters the next container and stops before its member of that name or index.
-func seek(decoder *jsontext.Decoder, step string) bool {
-	open, err := decoder.ReadToken()
-	if err != nil || (open.Kind() != '{' && open.Kind() != '[') {
-		return false
-	}
-	isObject := open.Kind() == '{'
-	for i := 0; decoder.PeekKind() != '}' && decoder.PeekKind() != ']'; i++ {
-		name := fmt.Sprint(i)
-		if isObject {
-			token, err := decoder.ReadToken()
-			if err != nil {
-				return false
-			}
-			name = token.String()
-		}
-		if name == step {
-			return true
-		}
-		if decoder.SkipValue() != nil {
-			return false
-		}
-	}
-	return false
-}
-
-func (d *Document) lineAt(offset int) int {
-	if d.firstLine == 0 {
-		return 0
-	}
-	before := d.json[:min(offset, len(d.json))]
-	return d.firstLine + bytes.Count(before, []byte("\n")) + bytes.Count(before, []byte("\r")) - bytes.Count(before, []byte("\r\n"))
 }

@@ -27,7 +27,7 @@ func ParseYAML(file string, text []byte) (*Document, error) {
 	case err == nil && len(next.Content) > 0 && next.Content[0].ShortTag() != "!!null":
 		return nil, &Error{file, next.Line, errors.New("a second YAML document starts here; give each its own file")}
 	}
-	d := &Document{File: file, firstLine: 1}
+	d := &Document{File: file, firstLine: 1, text: text, places: &places{}}
 	if len(root.Content) == 0 {
 		return d, nil
 	}
@@ -143,31 +143,4 @@ func scalar(node *yaml.Node) any {
 		}
 	}
 	return node.Value
-}
-
-func yamlLine(node *yaml.Node, at value.Path) int {
-	line := node.Line
-	for _, step := range at {
-		if node.Kind == yaml.AliasNode {
-			node = node.Alias
-		}
-		start, member := yamlMember(node, step)
-		if member == nil {
-			break
-		}
-		line, node = start.Line, member
-	}
-	return line
-}
-
-func yamlMember(node *yaml.Node, step string) (start, member *yaml.Node) {
-	if i, ok := value.Index(step, len(node.Content)); ok && node.Kind == yaml.SequenceNode {
-		return node.Content[i], node.Content[i]
-	}
-	for i := 0; node.Kind == yaml.MappingNode && i+1 < len(node.Content); i += 2 {
-		if node.Content[i].Value == step {
-			return node.Content[i], node.Content[i+1]
-		}
-	}
-	return nil, nil
 }

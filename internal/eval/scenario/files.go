@@ -51,14 +51,20 @@ func remember[K comparable, T any](known map[K]outcome[T], key K, find func() (T
 type folder struct {
 	dir string
 	*files
+	used []string // what the scenario being read has named
 }
 
 // resolve returns the file that a key names, or "" after a fault.
 func (f *folder) resolve(o object, key string) string {
-	name := o.name(key)
+	// A scenario written on Windows must load everywhere.
+	name := strings.ReplaceAll(o.name(key), `\`, "/")
+	if filepath.IsAbs(name) {
+		f.used = append(f.used, name)
+	} else {
+		f.used = append(f.used, filepath.Join(f.dir, name))
+	}
 	path, err := remember(f.paths, [2]string{f.dir, name}, func() (string, error) {
-		// A scenario written on Windows must load everywhere.
-		path, err := config.Confine(strings.ReplaceAll(name, `\`, "/"), f.dir, f.projectRoot, f.dir)
+		path, err := config.Confine(name, f.dir, f.projectRoot, f.dir)
 		if err != nil {
 			return "", err
 		}

@@ -20,6 +20,8 @@ type Entry struct {
 	Err        error
 	// Skipped marks a file in a folder that parses but is not a scenario.
 	Skipped bool
+	// Uses lists the other files that the scenario names, whether or not they exist.
+	Uses []string
 }
 
 // Walk streams the scenarios of a file, or of a folder's files in the order of Files.
@@ -118,7 +120,7 @@ func NewLoader(projectRoot string) Loader { return Loader{newFiles(projectRoot)}
 func (l Loader) Load(file File) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		whole := Entry{Source: file.Path, ID: stem(file.Path), Err: file.Err}
-		home := &folder{filepath.Dir(file.Path), l.files}
+		home := &folder{dir: filepath.Dir(file.Path), files: l.files}
 		switch {
 		case file.Err != nil:
 			yield(whole)
@@ -145,6 +147,7 @@ func (e *Entry) read(doc *document.Document, err error, home *folder) {
 	if e.Err = err; err == nil {
 		e.ID = idOf(doc, e.ID)
 		e.Scenario, e.Err = parse(doc, e.ID, e.Source, home)
+		e.Uses, home.used = home.used, nil
 	}
 }
 

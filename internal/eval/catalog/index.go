@@ -1,0 +1,108 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"agentv/internal/value"
+)
+
+// index is one state of the catalog. It never changes, so searches need no lock.
+type index struct {
+	items    []*Item      // by path
+	texts    []searchText // of each item, side by side in memory for the scan
+	facets   [facetCount]facet
+	problems []problem
+	builtAt  time.Time
+}
+
+const facetCount = 4
+
+var facetNames = [facetCount]string{"industry", "difficulty", "tag", "compliance_level"}
+
+func (item *Item) facetValues() [facetCount][]string {
+	var difficulty string
+	if item.Difficulty != nil {
+		difficulty = value.Text(item.Difficulty)
+	}
+	return [facetCount][]string{{item.Industry}, {difficulty}, item.Tags, {item.ComplianceLevel}}
+}
+
+func newIndex(files []*file) *index {
+	x := &index{builtAt: time.Now()}
+	for i := range x.facets {
+		x.facets[i] = facet{codes: map[string]int32{}, starts: []int32{0}}
+	}
+	for _, f := range files {
+		x.items, x.problems = append(x.items, f.items...), append(x.problems, f.problems...)
+	}
+	x.texts = make([]searchText, len(x.items))
+	for i, item := range x.items {
+		x.texts[i] = item.text
+		for j, labels := range item.facetValues() {
+			x.facets[j].add(labels)
+		}
+	}
+	return x
+}
+
+// facet numbers the values of one field, so that filtering and counting compare no text.
+type facet struct {
+	codes  map[string]int32 // by facetKey
+	labels []string         // by code, as first spelt
+	// Item i has the codes values[starts[i]:starts[i+1]].
+	values, starts []int32
+}
+
+// facetKey makes one value of "Real Estate" and "real_estate".
+func facetKey(label string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(label), func(r rune) bool { return r == ' ' || r == '_' || r == '-' }), " ")
+}
+
+func (f *facet) add(labels []string) {
+	start := len(f.values)
+	for _, label := range labels {
+		key := facetKey(label)
+		if key == "" {
+			continue
+		}
+		code, known := f.codes[key]
+		if !known {
+			code = int32(len(f.labels))
+			f.codes[key], f.labels = code, append(f.labels, label)
+		}
+		f.values = append(f.values, code)
+	}
+	slices.Sort(f.values[start:])
+	f.values = f.values[:start+len(slices.Compact(f.values[start:]))]
+	f.starts = append(f.starts, int32(len(f.values)))
+}
+
+func (f *facet) of(item int32) []int32 { return f.values[f.starts[item]:f.starts[item+1]] }
+
+// maxFacetValues keeps a reply small when, say, every scenario has a tag of its own.
+const maxFacetValues = 200
+
+// count gives the commonest values among the hits.
+func (f *facet) count(hits []hit) map[string]int {
+	counts := make([]int, len(f.labels))
+	var seen []int32
+	for _, h := range hits {
+		for _, code := range f.of(h.item) {
+			if counts[code]++; counts[code] == 1 {
+				seen = append(seen, code)
+			}
+		}
+	}
+	if len(seen) > maxFacetValues {
+		slices.SortFunc(seen, func(a, b int32) int { return cmp.Or(counts[b]-counts[a], int(a-b)) })
+		seen = seen[:maxFacetValues]
+	}
+	byLabel := make(map[string]int, len(seen))
+	for _, code := range seen {
+		byLabel[f.labels[code]] = counts[code]
+	}
+	return byLabel
+}
