@@ -12,12 +12,11 @@ import (
 
 type conversation struct {
 	agent    *Agent
-	c        *agent.Case
+	c        agent.Case // a copy, whose SessionID follows the agent's
 	session  *wire.Session
 	contract *contract
 	rules    rules
 
-	sessionID string
 	// sessionKey is the field under which a payload or a reply named the session, if one did.
 	sessionKey string
 	// remembered is set when the agent can tell that the next request continues the last.
@@ -76,8 +75,8 @@ func (c *conversation) request(turn agent.Turn) (wire.Request, error) {
 	}
 	switch {
 	case template != nil:
-		c.remembered = uses(template, "session_id") || uses(template, "messages")
-		return c.encode(op, turn, func(t agent.Turn) (any, error) { return c.render(template, t, nil) })
+		c.remembered = template.Uses("session_id", "messages", "history")
+		return c.encode(op, turn, func(t agent.Turn) (any, error) { return template.Render(&c.c, t) })
 	case turn.Payload != nil:
 		c.remembered = false
 		c.takeSession(layers{fieldsOf("", turn.Payload)})
@@ -94,7 +93,7 @@ func (c *conversation) request(turn agent.Turn) (wire.Request, error) {
 func (c *conversation) canContinue(turn agent.Turn) error {
 	takesText := !c.contract.task.plan.guessed || !c.contract.task.described
 	if template := c.agent.template; template != nil {
-		takesText = uses(template, "task_description") || uses(template, "messages")
+		takesText = template.Uses("task_description", "messages")
 	}
 	switch {
 	case turn.Kind == agent.PauseReply && (!c.remembered || !takesText):
@@ -114,7 +113,7 @@ func (c *conversation) resumeRequest(turn agent.Turn, paused *pause) (wire.Reque
 	turn.Payload = nil
 	return c.encode(op, turn, func(t agent.Turn) (any, error) {
 		if c.agent.resumeTemplate != nil {
-			return c.render(c.agent.resumeTemplate, t, paused.message)
+			return c.agent.resumeTemplate.render(&c.c, t, paused.message)
 		}
 		if own, _ := structured(t.Text); own != nil {
 			return own, nil
@@ -179,7 +178,7 @@ func (c *conversation) takeSession(l layers) {
 			if wanted == "" && layer.matching(isSessionKey)[0] != name {
 				continue
 			}
-			c.sessionID, c.sessionKey = f.text(), f.key
+			c.c.SessionID, c.sessionKey = f.text(), f.key
 			c.remembered = c.remembered || (c.agent.template == nil && (c.contract.task.plan.sessionKey != "" || !c.contract.task.described))
 			return
 		}

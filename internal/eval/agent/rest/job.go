@@ -198,7 +198,7 @@ func (j *job) templated(source, template string, m *message) link {
 			}
 		}
 		if name == "session_id" {
-			return j.sessionID
+			return j.c.SessionID
 		}
 		return nil
 	})

@@ -179,6 +179,15 @@ func (p *plan) addCompanions(s shape, at value.Path, text slot) {
 	}
 }
 
+// TextField returns the property of an object's JSON Schema that takes the task's text, or "".
+func TextField(objectSchema any) string {
+	p := (&spec{root: object(objectSchema)}).shape(objectSchema).plan(taskNames)
+	if text := p.slots[0]; !p.guessed && text.kind == textSlot && len(text.path) == 1 {
+		return text.path[0]
+	}
+	return ""
+}
+
 // fit builds the request for a turn's text.
 func (c *conversation) fit(p plan, turn agent.Turn) (any, error) {
 	body := map[string]any{}
@@ -200,7 +209,7 @@ func (c *conversation) fit(p plan, turn agent.Turn) (any, error) {
 		holder[each.path[len(each.path)-1]] = v
 	}
 	if p.guessed && p.sessionKey == "" && c.sessionKey != "" && !c.contract.task.described {
-		body[c.sessionKey] = c.sessionID
+		body[c.sessionKey] = c.c.SessionID
 	}
 	return body, nil
 }
@@ -217,13 +226,13 @@ func (c *conversation) slotValue(each slot, turn agent.Turn) (any, error) {
 			return earlier, nil
 		}
 	case sessionSlot:
-		return c.sessionID, nil
+		return c.c.SessionID, nil
 	case systemSlot:
 		if c.c.SystemPrompt != "" {
 			return c.c.SystemPrompt, nil
 		}
 	case mcpSlot:
-		return c.mcpURL()
+		return mcpURL(&c.c)
 	}
 	return each.fixed, nil
 }

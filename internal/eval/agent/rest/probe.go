@@ -32,7 +32,7 @@ func Probe(ctx context.Context, target agent.Target, shared agent.Shared, task s
 	if err != nil {
 		return found, err
 	}
-	c := &conversation{agent: a, c: &agent.Case{}, sessionID: uuid.NewString()}
+	c := &conversation{agent: a, c: agent.Case{SessionID: uuid.NewString()}}
 	if c.contract, err = a.contractFor(ctx, nil); err != nil {
 		return found, err
 	}

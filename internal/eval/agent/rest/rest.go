@@ -19,7 +19,7 @@ type Agent struct {
 	rules    rules
 
 	// From the routing entry.
-	template, resumeTemplate                   any
+	template, resumeTemplate                   *Template
 	documentURL, pollURL, resultURL, resumeURL string
 
 	mu         sync.Mutex
@@ -42,7 +42,6 @@ func newAgent(target agent.Target, shared agent.Shared) (*Agent, error) {
 	}
 	a := &Agent{
 		endpoint: endpoint, notify: shared.Notify, handshakes: map[string]*handshake{},
-		template: target.Options["payload_template"], resumeTemplate: target.Options["resume_template"],
 	}
 	if a.notify == nil {
 		a.notify = func(string) {}
@@ -60,15 +59,14 @@ func newAgent(target agent.Target, shared agent.Shared) (*Agent, error) {
 			return nil, fmt.Errorf("the agent's %s must be a path or an http URL, such as /jobs/{id}", key)
 		}
 	}
-	for key, template := range map[string]*any{"payload_template": &a.template, "resume_template": &a.resumeTemplate} {
-		if *template, err = readTemplate(*template); err != nil {
-			return nil, fmt.Errorf("the agent's %s: %w", key, err)
-		}
+	if a.template, err = PayloadTemplate(target.Options); err != nil {
+		return nil, err
 	}
-	return a, nil
+	a.resumeTemplate, err = readTemplate(target.Options, "resume_template")
+	return a, err
 }
 
 // Open starts a case's conversation.
 func (a *Agent) Open(c *agent.Case) agent.Conversation {
-	return &conversation{agent: a, c: c, session: a.endpoint.Open(c), sessionID: c.SessionID}
+	return &conversation{agent: a, c: *c, session: a.endpoint.Open(c)}
 }

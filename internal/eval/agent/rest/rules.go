@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentv/internal/record"
 	"agentv/internal/value"
 )
 
@@ -49,6 +50,24 @@ func (r rules) with(settings map[string]any) (rules, error) {
 		}
 	}
 	return r, nil
+}
+
+// Override looks a status up in the overrides of a scenario's metadata, then in those of a target's options.
+// The action is empty if neither lists it.
+func Override(status string, metadata, options map[string]any) (record.Action, error) {
+	r, err := rules{}.with(options)
+	if err == nil {
+		r, err = r.with(metadata)
+	}
+	if err != nil {
+		return "", record.Faultf(record.Error, record.InfraSimulatorException, "%v", err)
+	}
+	for _, table := range r.overrides {
+		if m, found := table[overrideKey(status)]; found {
+			return m.action(), nil
+		}
+	}
+	return "", nil
 }
 
 func textSetting(settings map[string]any, key string) (string, error) {

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,13 +12,29 @@ import (
 	"agentv/internal/value"
 )
 
+// Template is a request's body with placeholders such as {task_description}.
+type Template struct{ body any }
+
+// PayloadTemplate reads a target's payload_template. It is nil if there is none.
+func PayloadTemplate(options map[string]any) (*Template, error) {
+	return readTemplate(options, "payload_template")
+}
+
 // readTemplate accepts an object or a list, also one written as JSON text.
-func readTemplate(given any) (any, error) {
-	template, ok := structured(given)
-	if !ok && given != nil {
-		return nil, errors.New(`must be an object, such as {"q": "{task_description}"}`)
+func readTemplate(options map[string]any, key string) (*Template, error) {
+	if options[key] == nil {
+		return nil, nil
 	}
-	return template, nil
+	body, ok := structured(options[key])
+	if !ok {
+		return nil, fmt.Errorf(`the agent's %s must be an object, such as {"q": "{task_description}"}`, key)
+	}
+	return &Template{body}, nil
+}
+
+// Uses reports whether the template has any of these placeholders, named without their braces.
+func (t *Template) Uses(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return uses(t.body, name) })
 }
 
 func uses(template any, name string) bool {
@@ -32,10 +49,13 @@ func uses(template any, name string) bool {
 	return false
 }
 
-// render fills in a template. paused, if not nil, lends the fields of the reply that is being answered.
-func (c *conversation) render(template any, turn agent.Turn, paused *message) (any, error) {
+// Render fills in the template for one turn. An error is a *record.Fault.
+func (t *Template) Render(c *agent.Case, turn agent.Turn) (any, error) { return t.render(c, turn, nil) }
+
+// render also knows the fields of paused, the reply that is being answered, unless that is nil.
+func (t *Template) render(c *agent.Case, turn agent.Turn, paused *message) (any, error) {
 	var failure error
-	body := substitute(template, func(name string) (any, bool) {
+	body := substitute(t.body, func(name string) (any, bool) {
 		switch name {
 		case "task_description":
 			return turn.Text, true
@@ -45,13 +65,19 @@ func (c *conversation) render(template any, turn agent.Turn, paused *message) (a
 			}
 			return turn.Payload, true
 		case "session_id":
-			return c.sessionID, true
+			return c.SessionID, true
 		case "system_prompt":
-			return c.c.SystemPrompt, true
+			return c.SystemPrompt, true
 		case "messages":
-			return chatStyle{}.messages(c.c.SystemPrompt, turn.History, turn.Text), true
+			return chatStyle{}.messages(c.SystemPrompt, turn.History, turn.Text), true
+		case "history":
+			return asValue(turn.History), true
+		case "tools":
+			return asValue(c.Tools), true
+		case "tool_results":
+			return asValue(turn.Results), true
 		case "mcp_url":
-			address, err := c.mcpURL()
+			address, err := mcpURL(c)
 			failure = errors.Join(failure, err)
 			return address, true
 		}
@@ -64,12 +90,17 @@ func (c *conversation) render(template any, turn agent.Turn, paused *message) (a
 	return body, failure
 }
 
+func asValue(typed any) any {
+	v, _ := value.Parse(value.JSON(typed))
+	return v
+}
+
 // mcpURL is nil for a case with no tools.
-func (c *conversation) mcpURL() (any, error) {
-	if c.c.MCPURL == nil {
+func mcpURL(c *agent.Case) (any, error) {
+	if c.MCPURL == nil {
 		return nil, nil
 	}
-	address, err := c.c.MCPURL()
+	address, err := c.MCPURL()
 	if err != nil {
 		return nil, record.Faultf(record.Error, record.InfraSandboxFailure, "serve the case's tools over MCP: %v", err)
 	}

@@ -196,14 +196,18 @@ func opposite(word string, m meaning) meaning {
 
 // StatusAction reads a status word of a job that can be polled. An unknown word is Processing, and not known.
 func StatusAction(status string) (action record.Action, known bool) {
-	switch m := builtinWords().read(status); {
+	m := builtinWords().read(status)
+	return m.action(), m != unknown
+}
+
+func (m meaning) action() record.Action {
+	switch {
 	case m == failed:
-		return record.ActionError, true
+		return record.ActionError
 	case m == human:
-		return record.Pause, true
+		return record.Pause
 	case m.isFinal():
-		return record.FinalAnswer, true
-	default:
-		return record.Processing, m != unknown
+		return record.FinalAnswer
 	}
+	return record.Processing
 }
