@@ -41,35 +41,68 @@ type Reason struct {
 	Text string `json:"text"`
 }
 
-// Decision is a gate's outcome with its grounds.
-type Decision struct {
-	Outcome    Outcome           `json:"outcome"`
-	Passed     bool              `json:"passed"`
-	Reasons    []Reason          `json:"reasons"`
+// Contrast is a run beside its baseline. There is a Comparison only if both are verified.
+type Contrast struct {
 	Run        seal.Audit        `json:"run"`
 	Baseline   *seal.Audit       `json:"baseline,omitzero"`
 	Comparison *stats.Comparison `json:"comparison,omitzero"`
+}
+
+// Compare pairs a run with a baseline, which may be nil.
+func Compare(run Evidence, baseline *Evidence) *Contrast {
+	c := &Contrast{Run: run.Audit}
+	if baseline != nil {
+		c.Baseline = &baseline.Audit
+		if run.Verified && baseline.Verified {
+			c.Comparison = stats.Compare(baseline.Results, run.Results)
+		}
+	}
+	return c
+}
+
+// Gaps says why either run is not whole evidence. A baseline counts too: what it lacks could neither break nor vanish.
+func (c *Contrast) Gaps() []Reason {
+	gaps := gapsIn("run", c.Run)
+	if c.Baseline != nil {
+		gaps = append(gaps, gapsIn("baseline", *c.Baseline)...)
+	}
+	return gaps
+}
+
+func gapsIn(role string, audit seal.Audit) []Reason {
+	switch run := audit.Run; {
+	case !audit.Verified:
+		return []Reason{{"verified", fmt.Sprintf("The %s is not verified: %s.", role, audit.Reason)}}
+	case run.Status != record.Complete || run.Totals.Total == 0:
+		return []Reason{{"complete", fmt.Sprintf("The %s is incomplete: %d of %d cases were played.", role, run.Totals.Total, run.Planned)}}
+	}
+	return nil
+}
+
+// Decision is a gate's outcome with its grounds.
+type Decision struct {
+	Outcome Outcome  `json:"outcome"`
+	Passed  bool     `json:"passed"`
+	Reasons []Reason `json:"reasons"`
+	Contrast
 	// Failing lists the scenarios that did not always pass, when there is no baseline.
 	Failing []stats.Change `json:"failing,omitempty"`
 }
 
 // Decide applies the rules. baseline may be nil.
 func Decide(run Evidence, baseline *Evidence, rules Rules) *Decision {
-	d := &Decision{Outcome: Holds, Run: run.Audit}
-	d.requireWhole("run", run.Audit)
+	d := &Decision{Outcome: Holds, Contrast: *Compare(run, baseline)}
+	for _, gap := range d.Gaps() {
+		d.fail(gap.Rule, "%s", gap.Text)
+	}
 	if run.Verified {
 		d.requireCommit(rules.Commit)
 		d.requirePasses(rules.MinPassRate, baseline != nil)
 	}
 	if baseline == nil {
 		d.listFailing(run.Results)
-	} else {
-		d.Baseline = &baseline.Audit
-		d.requireWhole("baseline", baseline.Audit)
-		if run.Verified && baseline.Verified {
-			d.Comparison = stats.Compare(baseline.Results, run.Results)
-			d.requireNoRegression()
-		}
+	} else if d.Comparison != nil {
+		d.requireNoRegression()
 	}
 	d.Passed = d.Outcome == Holds
 	return d
@@ -78,16 +111,6 @@ func Decide(run Evidence, baseline *Evidence, rules Rules) *Decision {
 func (d *Decision) fail(rule, format string, args ...any) {
 	d.Outcome = Fails
 	d.Reasons = append(d.Reasons, Reason{rule, fmt.Sprintf(format, args...)})
-}
-
-// requireWhole applies to the baseline too: what it lacks could neither break nor vanish.
-func (d *Decision) requireWhole(role string, audit seal.Audit) {
-	switch run := audit.Run; {
-	case !audit.Verified:
-		d.fail("verified", "The %s is not verified: %s.", role, audit.Reason)
-	case run.Status != record.Complete || run.Totals.Total == 0:
-		d.fail("complete", "The %s is incomplete: %d of %d cases were played.", role, run.Totals.Total, run.Planned)
-	}
 }
 
 func (d *Decision) requireCommit(commit string) {

@@ -33,7 +33,7 @@ func Highlights(s stats.Summary) []Fact {
 		if cost := mutation.Cost; cost != nil {
 			text += ", " + Change(stats.Estimate{Value: -cost.Value, Interval: stats.Interval{Low: -cost.High, High: -cost.Low}})
 		}
-		facts = append(facts, Fact{"with " + mutation.Name, text})
+		facts = append(facts, Fact{"mutation", mutation.Name + ": " + text})
 	}
 	return facts
 }
@@ -58,13 +58,14 @@ func Facts(s stats.Summary) []Fact {
 	return facts
 }
 
-// GroupRows is a table of groups under its header row.
-func GroupRows(title string, groups []stats.Group) [][]string {
-	rows := [][]string{{title, "Passed", "Rate", "95% interval"}}
-	for _, group := range groups {
-		rows = append(rows, []string{group.Name, group.String(), Percent(group.PassRate), span(group.Interval)})
+// Groups gives the pass rates by industry and by tag, the lowest first, up to limit rows each.
+func Groups(s stats.Summary, limit int) []Table {
+	table := func(name string, groups []stats.Group) Table {
+		return newTable("By "+strings.ToLower(name), []string{name, "Passed", "Rate", "95% interval"}, groups, limit, func(g stats.Group) []string {
+			return []string{g.Name, g.String(), Percent(g.PassRate), span(g.Interval)}
+		})
 	}
-	return rows
+	return []Table{table("Industry", s.ByIndustry), table("Tag", s.ByTag)}
 }
 
 func byK(figures stats.ByK) string {

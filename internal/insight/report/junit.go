@@ -36,7 +36,7 @@ type junitProblem struct {
 func (r *Report) writeJUnit(ctx context.Context, w io.Writer) error {
 	var extra []junitCase
 	if !r.Complete() || r.Summary.Total == 0 {
-		problem := &junitProblem{Message: r.shortfall(), Type: "incomplete"}
+		problem := &junitProblem{Message: r.Shortfall(), Type: "incomplete"}
 		extra = append(extra, junitCase{Name: "the run is complete", ClassName: "agentv", Time: "0", Error: problem})
 	}
 	suites, suite := r.junitElements(len(extra))

@@ -97,6 +97,7 @@ func (r *Report) Outcome() string {
 	return "undecided"
 }
 
-func (r *Report) shortfall() string {
+// Shortfall says how much of an incomplete run there is.
+func (r *Report) Shortfall() string {
 	return fmt.Sprintf("The run is incomplete: %d of %d cases were played.", r.Summary.Total, r.Summary.Total+r.Summary.NotPlayed)
 }

@@ -1,0 +1,263 @@
+package explain
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"agentv/internal/record"
+	"agentv/internal/value"
+)
+
+// maxPlaces bounds how many differing places of one check are traced.
+const maxPlaces = 20
+
+// statePath returns the place in the state that a check reads, as writes name it.
+func statePath(check *record.Check) (value.Path, bool) {
+	if shim, ok := strings.CutPrefix(check.Target, "shim:"); ok {
+		return append(parsePath(shim), parsePath(check.Property)...), true
+	}
+	if check.Target != "state" {
+		return nil, false
+	}
+	return parsePath(check.Property), true
+}
+
+// within drops the "world." or "shims." that a check may put before a path, unless the state has such a key.
+func (t *trace) within(path value.Path) value.Path {
+	if len(path) == 0 || (path[0] != "world" && path[0] != "shims") {
+		return path
+	}
+	under := func(p value.Path) bool { return overlap(p, path[:1]) }
+	if t.lastCall(len(t.Events), func(c *call) bool { return c.wrote(under) != nil || slices.ContainsFunc(c.intended, under) }) != nil {
+		return path
+	}
+	return path[1:]
+}
+
+// wrote returns the call's last write to a path that fits, or nil.
+func (c *call) wrote(fits func(value.Path) bool) *write {
+	for i := len(c.writes) - 1; i >= 0; i-- {
+		if fits(c.writes[i].path) {
+			return &c.writes[i]
+		}
+	}
+	return nil
+}
+
+// place is a part of the state that is wrong.
+type place struct {
+	difference
+	exact bool // want is the very value that should be there
+}
+
+func (p place) touchedBy(path value.Path) bool { return overlap(p.path, path) }
+
+func (p place) name() string {
+	if len(p.path) == 0 {
+		return "the state"
+	}
+	return plain(p.path.String())
+}
+
+// stateFindings traces each part of the checked value that differs, since other calls may have written the rest well.
+func (t *trace) stateFindings(check *record.Check, path value.Path, end int) []finding {
+	whole := place{difference{path: t.within(path), got: check.Actual, want: check.Expected}, isExact(check)}
+	var findings []finding
+	if whole.exact {
+		parts := differences(check.Expected, check.Actual, whole.path)
+		if len(parts) == 0 {
+			parts = surplus(check.Expected, check.Actual, whole.path)
+		}
+		for _, part := range parts[:min(len(parts), maxPlaces)] {
+			findings = append(findings, t.tracePlace(place{part, true}, end))
+		}
+	}
+	if len(findings) == 0 {
+		findings = append(findings, t.tracePlace(whole, end))
+	}
+	return findings
+}
+
+func isExact(check *record.Check) bool {
+	return !check.Negate && slices.Contains([]string{"exact", "eq", "numerical_tolerance"}, check.Mode)
+}
+
+// surplus lists what a value holds beyond what is expected.
+func surplus(want, got any, at value.Path) []difference {
+	parts := differences(got, want, at)
+	for i, part := range parts {
+		parts[i] = difference{path: part.path, got: part.want}
+	}
+	return parts
+}
+
+func (t *trace) tracePlace(p place, end int) finding {
+	since := t.lastFoundRight(p.touchedBy, end)
+	writer := t.lastCall(end, func(c *call) bool { return c.seq > since && c.wrote(p.touchedBy) != nil })
+	failed := t.lastCall(end, func(c *call) bool { return c.seq > since && slices.ContainsFunc(c.intended, p.touchedBy) })
+	switch {
+	case writer != nil:
+		return t.wrongWrite(p, writer, failed, end)
+	case failed != nil:
+		return t.failedCall(failed, p.name()+" was never written", traced, end)
+	}
+	tools := t.toolsThatWrite(p.path)
+	meant := func(c *call) bool { return c.seq > since && slices.Contains(tools, c.tool) }
+	if astray := t.lastCall(end, func(c *call) bool { return meant(c) && t.wentAstray(c, p, end) != nil }); astray != nil {
+		return t.wrongTarget(p, astray, end)
+	}
+	if failed = t.lastUnmended(end, meant); failed != nil {
+		return t.failedCall(failed, p.name()+" was never written", inferred, end)
+	}
+	return t.neverWritten(p, tools, end)
+}
+
+// lastFoundRight returns the last event before end at which a check of such a path held, or -1.
+// What was written before it was right at the time, and so is not to blame.
+func (t *trace) lastFoundRight(fits func(value.Path) bool, end int) int {
+	since := -1
+	t.eachRightPath(func(path value.Path, seq int) {
+		if seq < end && fits(path) {
+			since = max(since, seq)
+		}
+	})
+	return since
+}
+
+func (t *trace) eachRightPath(visit func(path value.Path, seq int)) {
+	for i := range t.Checks {
+		if path, onState := statePath(&t.Checks[i]); onState && t.Checks[i].Verdict == record.Pass && isExact(&t.Checks[i]) {
+			visit(t.within(path), t.judgedAt(i))
+		}
+	}
+}
+
+// wentAstray returns a write of the call that is like the missing one, but went to a place that no check wants it in.
+func (t *trace) wentAstray(c *call, p place, end int) *write {
+	return c.wrote(func(path value.Path) bool {
+		differing := 0
+		for i := range min(len(path), len(p.path)) {
+			if path[i] != p.path[i] {
+				differing++
+			}
+		}
+		wanted := false
+		t.eachRightPath(func(right value.Path, seq int) {
+			wanted = wanted || (seq > c.seq && seq <= end && overlap(right, path))
+		})
+		return differing == 1 && !wanted && t.pathsLike(c.tool, path, p.path)
+	})
+}
+
+func (t *trace) wrongWrite(p place, writer, failed *call, end int) finding {
+	w := writer.wrote(p.touchedBy)
+	answer, _ := t.answerBefore(end)
+	tool := plain(writer.tool)
+	f := finding{
+		cause: WrongWrite, title: tool + " wrote a wrong value", confidence: traced, trigger: writer.seq, through: []int{w.seq, answer},
+		text: fmt.Sprintf("%v left %s at %s, which the check does not allow.", writer, p.name(), show(p.got)),
+		fix:  fmt.Sprintf("Check whether the agent should call %s here at all, and with these arguments.", tool),
+	}
+	if p.exact && p.want != nil {
+		f.text = fmt.Sprintf("%v left %s at %s where %s is expected.", writer, p.name(), show(p.got), show(p.want))
+		if argument, ok := locate(writer.arguments, p.got, nil); ok && len(argument) > 0 {
+			f.fix = fmt.Sprintf("The agent should pass %s=%s to %s.%s", plain(argument.String()), show(p.want), tool, t.sourceOf(p.want, writer.seq))
+		}
+	}
+	if earlier := t.lastCall(writer.seq, func(c *call) bool { return c.wrote(p.touchedBy) != nil }); earlier != nil && p.exact {
+		if right := earlier.wrote(p.touchedBy); len(right.path) <= len(p.path) && holds(right.value, p.path[len(right.path):], p.want) {
+			f.title = tool + " overwrote the right value"
+			f.fix = fmt.Sprintf("The value was right after %s at event %d. Keep the agent from calling %s after that.", plain(earlier.tool), earlier.seq, tool)
+		}
+	}
+	if failed != nil && failed.seq > writer.seq {
+		f.through = append(f.through, failed.seq, failed.outcome)
+		f.text += fmt.Sprintf(" A later call to %s would have changed it, but failed: %s.", plain(failed.tool), clause(failed.failure))
+	}
+	return f
+}
+
+func holds(v any, at value.Path, want any) bool {
+	found, ok := at.Get(v)
+	return ok && value.Equal(found, want)
+}
+
+func (t *trace) wrongTarget(p place, astray *call, end int) finding {
+	w := t.wentAstray(astray, p, end)
+	answer, _ := t.answerBefore(end)
+	f := finding{
+		cause: WrongTarget, title: plain(astray.tool) + " wrote to the wrong place", confidence: inferred, trigger: astray.seq, through: []int{w.seq, answer},
+		text: fmt.Sprintf("%v wrote %s, and nothing wrote %s.", astray, plain(w.path.String()), p.name()),
+		fix:  fmt.Sprintf("Check how the agent chooses what %s acts on.", plain(astray.tool)),
+	}
+	for i := range min(len(w.path), len(p.path)) {
+		if argument, ok := locate(astray.arguments, w.path[i], nil); ok && w.path[i] != p.path[i] {
+			f.fix = fmt.Sprintf("The agent should pass %s=%s to %s.", plain(argument.String()), show(p.path[i]), plain(astray.tool))
+		}
+	}
+	return f
+}
+
+func (t *trace) neverWritten(p place, tools []string, end int) finding {
+	missing := "No call wrote " + p.name()
+	if p.exact {
+		missing += ", which should be " + show(p.want)
+	}
+	if len(tools) == 0 {
+		f := t.omission("a write", missing, end)
+		f.fix = fmt.Sprintf("No tool of the scenario writes %s. Check the path, and the state_changes of the tool that should.", p.name())
+		return f
+	}
+	return t.omission(plain(strings.Join(tools, " or ")), missing, end)
+}
+
+// writePatterns gives the paths that each of the scenario's tools may write, with * for a step that a template fills.
+func (t *trace) writePatterns() map[string][]value.Path {
+	if t.patterns != nil {
+		return t.patterns
+	}
+	t.patterns = map[string][]value.Path{}
+	document, _ := value.Parse(t.Scenario) // without it there are no patterns
+	declared, _ := value.Path{"tools"}.Get(document)
+	tools, _ := declared.(map[string]any)
+	for name, tool := range tools {
+		for _, effect := range append(listAt(tool, "responses"), tool) {
+			for _, change := range listAt(effect, "state_changes") {
+				path, _ := value.Path{"path"}.Get(change)
+				t.patterns[name] = append(t.patterns[name], parsePath(blankTemplates(value.Text(path))))
+			}
+		}
+	}
+	return t.patterns
+}
+
+func listAt(v any, key string) []any {
+	found, _ := value.Path{key}.Get(v)
+	list, _ := found.([]any)
+	return slices.Clip(list)
+}
+
+func blankTemplates(path string) string {
+	before, rest, opens := strings.Cut(path, "{{")
+	_, after, closes := strings.Cut(rest, "}}")
+	if !opens || !closes {
+		return path
+	}
+	return before + "*" + blankTemplates(after)
+}
+
+func fitsPattern(pattern, path value.Path) bool {
+	shared := min(len(pattern), len(path))
+	return slices.EqualFunc(pattern[:shared], path[:shared], func(a, b string) bool { return a == b || strings.Contains(a, "*") })
+}
+
+func (t *trace) toolsThatWrite(path value.Path) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.writePatterns())), func(tool string) bool { return !t.pathsLike(tool, path, path) })
+}
+
+// pathsLike reports whether one of a tool's state changes could write either path.
+func (t *trace) pathsLike(tool string, a, b value.Path) bool {
+	return slices.ContainsFunc(t.writePatterns()[tool], func(pattern value.Path) bool { return fitsPattern(pattern, a) && fitsPattern(pattern, b) })
+}
