@@ -84,8 +84,9 @@ func (w *World) begin(call *record.Call) bool {
 }
 
 func (w *World) note(refused *refusal, call *record.Call, event *record.Event) {
-	event.Error, event.Code, call.Blocked = refused.reason, refused.code, refused.byRule()
+	event.Error, call.Blocked = refused.reason, refused.byRule()
 	if refused.fault != nil {
+		event.Code = refused.code // it marks the calls that decide the case
 		w.addFault(refused.fault)
 	}
 }
