@@ -70,7 +70,7 @@ func (c *composer) fillTemplate(r request, turn agent.Turn) (request, error) {
 		return r, err
 	}
 	r.body = value.JSON(body)
-	if len(turn.History) == 0 || (!c.template.Uses("history") && !c.template.Uses("messages") && !c.template.Uses("tools")) {
+	if len(turn.History) == 0 || !c.template.Uses("history", "messages", "tools") {
 		return r, nil
 	}
 	bare := *c.played
