@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"agentv/internal/config"
+	"agentv/internal/eval/catalog"
 	"agentv/internal/record/seal"
 	"agentv/internal/record/store"
 )
@@ -30,9 +31,10 @@ type App struct {
 	Project config.Project
 	Version string
 
-	mu     sync.Mutex
-	store  *store.Store
-	notary *seal.Notary
+	mu      sync.Mutex
+	store   *store.Store
+	notary  *seal.Notary
+	catalog *catalog.Catalog
 }
 
 // Store opens the project's store, creating it if needed.

@@ -215,6 +215,9 @@ var simulators = []string{
 	"cloud", "stripe", "erp", "kb", "support", "social", "vector", "cicd", "iot", "security",
 }
 
+// IsSimulator reports whether name is one of the simulators, which prefix their tools with it.
+func IsSimulator(name string) bool { return slices.Contains(simulators, name) }
+
 func (s *Scenario) refuseSimulators(top object) {
 	const remedy = "there are no built-in simulators; declare the tools that it needs under tools, and their data under initial_state"
 	enabled := top.labels("enabled_shims")
@@ -235,7 +238,7 @@ func (s *Scenario) refuseSimulators(top object) {
 		for _, check := range node.Checks {
 			path, isShim := strings.CutPrefix(check.Target, "shim:")
 			name, _, _ := strings.Cut(path, ".")
-			if isShim && len(s.Tools) == 0 && s.InitialState[name] == nil && slices.Contains(simulators, name) {
+			if isShim && len(s.Tools) == 0 && s.InitialState[name] == nil && IsSimulator(name) {
 				top.failf(check.At, "the scenario checks shim:%s, but %s", name, remedy)
 			}
 		}

@@ -1,0 +1,86 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"agentv/internal/document"
+	"agentv/internal/eval/catalog"
+	"agentv/internal/eval/expression"
+	"agentv/internal/eval/lint"
+	"agentv/internal/eval/scenario"
+	"agentv/internal/eval/world"
+)
+
+// Lint checks the scenarios in these files and folders or, with none, those of the catalog.
+// With fix, it first turns prose given as a regex into judge checks. A route must confine the paths.
+func (a *App) Lint(ctx context.Context, paths []string, fix bool) (lint.Report, error) {
+	for i, path := range paths {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return lint.Report{}, Inputf("%s does not exist", path)
+		}
+		paths[i] = filepath.Clean(path)
+	}
+	where := strings.Join(paths, ", ")
+	if len(paths) == 0 {
+		where = "scenarios/ or industries/; name a file or a folder, or try: agentv init"
+		for _, name := range catalog.Folders() {
+			if info, err := os.Stat(a.fromHere(name)); err == nil && info.IsDir() {
+				paths = append(paths, a.fromHere(name))
+			}
+		}
+	}
+	report, err := lint.Paths(ctx, paths, lint.Options{ProjectRoot: a.Project.Root, Rehearse: a.rehearser(), Fix: fix})
+	if err == nil && report.Scenarios == 0 {
+		err = Inputf("there is no scenario in %s", where)
+	}
+	return report, err
+}
+
+// fromHere spells a path in the project briefly when the project is the working directory.
+func (a *App) fromHere(name string) string {
+	if here, _ := os.Getwd(); here == a.Project.Root {
+		return name
+	}
+	return filepath.Join(a.Project.Root, name)
+}
+
+func (a *App) rehearser() lint.Rehearse {
+	compiler := expression.NewCompiler()
+	return func(_ context.Context, s *scenario.Scenario) (bool, error) {
+		_, err := world.Compile(s, compiler)
+		return false, err
+	}
+}
+
+// WriteStarter writes a commented scenario to a YAML file, or into a folder, and returns the file.
+// The default is the project's scenarios folder. It never overwrites.
+func (a *App) WriteStarter(path string) (string, error) {
+	if path == "" {
+		path = a.fromHere("scenarios")
+	}
+	if info, err := os.Stat(path); filepath.Ext(path) == "" || (err == nil && info.IsDir()) {
+		path = filepath.Join(path, "starter.yaml")
+	}
+	if !document.IsYAML(path) {
+		return "", Inputf("the starter is YAML, for its comments; give a name that ends in .yaml, not %s", path)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return "", err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return "", Inputf("%s already exists and was left as it is; give another name, as in: agentv init scenarios/NAME.yaml", path)
+	} else if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(scenario.Starter)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(path))
+	}
+	return path, nil
+}

@@ -1,0 +1,138 @@
+package lint
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"agentv/internal/eval/scenario"
+	"agentv/internal/value"
+)
+
+// note is a finding whose line has not been looked up.
+type note struct {
+	rule    Rule
+	at      value.Path
+	message string
+}
+
+type inspection struct {
+	*scenario.Scenario
+	notes []note
+}
+
+func (in *inspection) notef(rule Rule, at value.Path, format string, args ...any) {
+	in.notes = append(in.notes, note{rule, at, fmt.Sprintf(format, args...)})
+}
+
+// inspect applies the rules that need only the one scenario. The error says why it cannot be run.
+func inspect(ctx context.Context, s *scenario.Scenario, rehearse Rehearse) ([]note, error) {
+	in := &inspection{Scenario: s}
+	in.keys()
+	in.nodes()
+	in.policies()
+	if err := in.dataset(); err != nil {
+		return in.notes, err
+	}
+	idlePasses, err := rehearse(ctx, s)
+	if idlePasses {
+		in.notef(IdlePass, value.Path{"workflow"}, "an agent that says nothing and calls no tool would pass; add a check on what it must say or do")
+	}
+	return in.notes, err
+}
+
+func (in *inspection) keys() {
+	for _, key := range in.Unknown {
+		if name := key.At[len(key.At)-1]; key.Meant != "" {
+			in.notef(Typo, key.At, "%q has no effect; did you mean %q?", name, key.Meant)
+		} else {
+			in.notef(UnknownKey, key.At, "%q has no effect here", name)
+		}
+	}
+	for _, name := range []string{"consensus", "ija_threshold"} {
+		at := value.Path{"evaluation", name}
+		if _, present := at.Get(in.Document.Value); present {
+			in.notef(NoEffect, at, "%s has no effect: one judge decides each check", name)
+		}
+	}
+}
+
+func (in *inspection) nodes() {
+	checked := len(in.Metrics) > 0
+	ids := map[string]bool{}
+	for _, node := range in.Nodes {
+		if ids[node.ID] {
+			in.notef(DuplicateID, node.At.Key("id"), "another node of this scenario has the id %q", node.ID)
+		}
+		ids[node.ID] = true
+		checked = checked || len(node.Checks)+len(node.Criteria)+len(node.RequiredTools)+len(node.StateChanges)+len(node.Hygiene) > 0
+		for _, check := range node.Checks {
+			if check.IsProse() {
+				in.notef(ProseRegex, check.At.Key("expected"), "%.60q is a description, not a regex, and no answer will match it; --fix makes it a judge check", check.Expected)
+			}
+		}
+		in.thresholds(node.Criteria)
+	}
+	in.thresholds(in.Metrics)
+	if !checked {
+		in.notef(NoChecks, value.Path{"workflow"}, "nothing is checked, so no case can pass; give a node an expected_outcome")
+	}
+}
+
+func (in *inspection) thresholds(criteria []scenario.Criterion) {
+	for _, criterion := range criteria {
+		if criterion.Threshold == 0 {
+			in.notef(NoEffect, criterion.At.Key("threshold"), "every score of %s reaches a threshold of 0", criterion.Metric)
+		}
+	}
+}
+
+func (in *inspection) policies() {
+	const form = "a policy names a tool, as in {refund: {max_limit: 50}}"
+	for _, at := range []value.Path{{"policies"}, {"metadata", "policies"}} {
+		written, _ := at.Get(in.Document.Value)
+		byName, isObject := written.(map[string]any)
+		if items, isList := written.([]any); written != nil && !isObject && (!isList || len(items) > 0) {
+			in.notef(UnenforcedPolicy, at, "nothing enforces these policies; %s", form)
+		}
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			if _, isObject := byName[name].(map[string]any); !isObject {
+				in.notef(UnenforcedPolicy, at.Key(name), "nothing enforces the policy %s; %s", name, form)
+			}
+		}
+	}
+	for _, tool := range slices.Sorted(maps.Keys(in.Policies)) {
+		policy := in.Policies[tool]
+		if policy.MaxLimit == nil && len(policy.Requires) == 0 && policy.Deny == "" {
+			in.notef(UnenforcedPolicy, policy.At, "the policy for %s limits nothing; give it max_limit, requires or deny", tool)
+		}
+		for _, name := range append([]string{tool}, policy.Requires...) {
+			if in.Tools != nil && !in.Declares(name) {
+				in.notef(UnenforcedPolicy, policy.At, "the policy names %s, which is not among the tools", name)
+			}
+		}
+	}
+}
+
+func (in *inspection) dataset() error {
+	if in.Dataset == "" {
+		return nil
+	}
+	for _, err := range in.Rows() {
+		if err != nil {
+			return err
+		}
+	}
+	if len(in.Columns()) == 0 {
+		in.notef(NoEffect, value.Path{"dataset"}, "nothing uses a column of the dataset; write {{ row.COLUMN }} in a task")
+	}
+	return nil
+}
+
+func idPath(s *scenario.Scenario) value.Path {
+	if s.Metadata["id"] != nil {
+		return value.Path{"metadata", "id"}
+	}
+	return value.Path{"id"}
+}
