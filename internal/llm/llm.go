@@ -181,18 +181,25 @@ func (r *Reply) Object() (map[string]any, error) {
 	if r.Finish != Stop {
 		return nil, fmt.Errorf("the reply ended with %q", r.Finish)
 	}
-	text := strings.TrimSpace(r.Text)
-	if inner, fenced := strings.CutPrefix(text, "```"); fenced && strings.HasSuffix(inner, "```") {
-		text = strings.TrimSuffix(inner, "```")
-		if len(text) >= 4 && strings.EqualFold(text[:4], "json") {
-			text = text[4:]
-		}
-	}
-	parsed, _ := value.Parse([]byte(text))
+	parsed, _ := value.Parse([]byte(Unfence(r.Text)))
 	if fields, ok := parsed.(map[string]any); ok {
 		return fields, nil
 	}
 	return nil, errors.New("the reply is not exactly one JSON object")
+}
+
+// Unfence returns text without the Markdown code fence that a model may put around its JSON.
+func Unfence(text string) string {
+	text = strings.TrimSpace(text)
+	inner, opened := strings.CutPrefix(text, "```")
+	inner, closed := strings.CutSuffix(inner, "```")
+	if !opened || !closed {
+		return text
+	}
+	if len(inner) >= 4 && strings.EqualFold(inner[:4], "json") {
+		return inner[4:]
+	}
+	return inner
 }
 
 // ObjectSchema returns the schema of an object that has exactly these properties, in this order.
