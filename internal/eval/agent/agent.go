@@ -16,6 +16,12 @@ type Agent interface {
 	Open(c *Case) Conversation
 }
 
+// Preparer is an Agent with work to do once a run, such as a handshake, which no case's latency should count.
+type Preparer interface {
+	// Prepare is called before every case, and is cheap once done. Its faults come back from Send.
+	Prepare(ctx context.Context)
+}
+
 // Conversation is one case's exchange with the agent. One that holds resources is an io.Closer.
 type Conversation interface {
 	// Send plays one turn, with any polling, within the context's deadline.

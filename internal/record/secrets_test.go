@@ -1,0 +1,71 @@
+package record
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"net/url"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"agentv/internal/value"
+)
+
+func encode(t rapid.TB, c *Case, secrets ...string) *Case {
+	run := new(Secrets)
+	run.Add(secrets...)
+	line, err := c.Encode(NewTrace(run).Secrets)
+	if err != nil {
+		t.Fatal(err)
+	}
+	decoded, err := DecodeCase(line)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return decoded
+}
+
+func TestNoFormOfASecretSurvives(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		secret := rapid.StringMatching(`Z[A-Z0-9/+= "\\é<&]{11,30}`).Draw(t, "secret")
+		before := rapid.StringMatching(`[a-z]{0,5}`).Draw(t, "before")
+		quoted := string(value.JSON(secret))
+		for _, form := range []string{
+			secret, quoted[1 : len(quoted)-1], url.QueryEscape(secret), hex.EncodeToString([]byte(secret)),
+			base64.StdEncoding.EncodeToString([]byte(before + secret + before)), Clip(secret, 10),
+		} {
+			body := value.JSON(map[string]any{form: []any{form}})
+			got := encode(t, &Case{
+				Head:   Head{Answer: form, Checks: []Check{{Actual: map[string]any{form: form}}}},
+				Events: []Event{{Body: body, Headers: map[string]string{"X": form}, Values: []string{form}}},
+			}, secret)
+			text, escaped := string(value.JSON(got)), string(value.JSON(form))
+			if strings.Contains(text, escaped[1:len(escaped)-1]) || strings.Count(text, Masked) != 7 {
+				t.Fatalf("%q survives in %s", form, text)
+			}
+		}
+	})
+}
+
+func TestMaskingLeavesTheRecordReadable(t *testing.T) {
+	got := encode(t, &Case{
+		Head:   Head{Verdict: Unscored, Answer: "unscored, short", Checks: []Check{{Actual: int64(1234567890)}}},
+		Events: []Event{{Body: []byte(`{"pin": 1234567890, "id": 9007199254740993}`)}},
+	}, "unscored", "scenario_id", "1234567890", "short")
+	want := `["unscored","[masked], short","[masked]",{"pin":"[masked]","id":9007199254740993}]`
+	if text := value.Text([]any{got.Verdict, got.Answer, got.Checks[0].Actual, got.Events[0].Body}); text != want {
+		t.Errorf("got %s, want %s", text, want)
+	}
+}
+
+func TestTheHeadIsReadWithoutTheRest(t *testing.T) {
+	line, err := (&Case{Head: Head{ScenarioID: "s", Checks: []Check{{Expected: map[string]any{"a": 1, "scenario": 2}}}, Answer: "last"}}).Encode(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	head, err := DecodeHead(line[:len(line)-3])
+	if err != nil || head.ScenarioID != "s" || head.Answer != "last" {
+		t.Errorf("got %+v, %v", head, err)
+	}
+}
