@@ -3,9 +3,7 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"sync"
 
 	"agentv/internal/config"
@@ -51,8 +49,7 @@ func (a *App) Store(ctx context.Context) (*store.Store, error) {
 
 // hasStore lets commands that only read leave a folder as they found it.
 func (a *App) hasStore() bool {
-	_, err := os.Stat(store.SQLitePath(a.Project.DataDir()))
-	return !errors.Is(err, os.ErrNotExist)
+	return exists(store.SQLitePath(a.Project.DataDir()))
 }
 
 // Notary loads the project's signing key, creating it if needed.

@@ -42,7 +42,8 @@ type session struct {
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	context.AfterFunc(ctx, stop)                            // a second Ctrl-C ends the process at once
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a run outlives a reader such as head
 
 	s := &session{App: &app.App{Version: programVersion()}, out: newOutput(os.Stdout), err: newOutput(os.Stderr)}
 	defer s.Close()

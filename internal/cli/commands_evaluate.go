@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func evaluateCommands(*session) []*cobra.Command { return nil }
+func evaluateCommands(s *session) []*cobra.Command {
+	return []*cobra.Command{runCommand(s), scoreCommand(s), quickstartCommand(s)}
+}

@@ -102,3 +102,17 @@ func (r Run) Cases() []*record.Case {
 	}
 	return cases
 }
+
+// Exits is Result.Exits.
+func (r Run) Exits(code int) Run {
+	r.t.Helper()
+	r.Result.Exits(code)
+	return r
+}
+
+// Prints is Result.Prints.
+func (r Run) Prints(parts ...string) Run {
+	r.t.Helper()
+	r.Result.Prints(parts...)
+	return r
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"agentv/internal/app"
+	"agentv/internal/insight/report"
+	"agentv/internal/record"
+)
+
+func outputFlag(command *cobra.Command) *[]string {
+	return command.Flags().StringArrayP("output", "o", nil, "write a report: .json, .xml (JUnit), .md or .html (may be repeated)")
+}
+
+// play takes a run from its preparation to its exit code.
+func (s *session) play(ctx context.Context, outputs []string, prepare func(app.Hooks) (*app.Evaluation, error)) error {
+	for _, path := range outputs {
+		if err := report.CheckPath(path); err != nil {
+			return err
+		}
+	}
+	watcher := newProgress(s.out, s.err)
+	hooks := app.Hooks{Notify: watcher.note, Stored: watcher.stored}
+	if s.err.terminal && term.IsTerminal(int(os.Stdin.Fd())) && s.Project.Env["CI"] == "" {
+		hooks.Pauses = newTerminalPauses(os.Stdin, watcher)
+	}
+	evaluation, err := prepare(hooks)
+	if err != nil {
+		return err
+	}
+	defer evaluation.Close()
+	watcher.start(evaluation.Run)
+	run, stopped := evaluation.Play(ctx)
+	watcher.finish()
+
+	reportErr := s.conclude(context.WithoutCancel(ctx), run, outputs, watcher)
+	if !errors.Is(stopped, context.Canceled) {
+		reportErr = errors.Join(stopped, reportErr)
+	}
+	if reportErr != nil {
+		s.err.line("agentv: %v", reportErr)
+	}
+	switch {
+	case ctx.Err() != nil && run.Status != record.Complete:
+		return exitInterrupted
+	case run.Totals.Failed > 0:
+		return exitFailed
+	case !run.Passed() || reportErr != nil:
+		return exitUndecided
+	}
+	return nil
+}
