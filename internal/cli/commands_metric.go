@@ -2,4 +2,4 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func metricCommands(*session) []*cobra.Command { return nil }
+func metricCommands(s *session) []*cobra.Command { return []*cobra.Command{listMetricsCommand(s)} }

@@ -40,7 +40,7 @@ func (c *Client) chat(ctx context.Context, request Request) (*Reply, error) {
 	for {
 		body := c.chatBody(request)
 		var wire chatReply
-		raw, err := c.post(ctx, request.Observer, c.authorization(), body, &wire)
+		raw, err := c.post(ctx, request.Send, c.authorization(), body, &wire)
 		if c.learnFrom(err, body) {
 			continue
 		}

@@ -49,7 +49,7 @@ const unsigned = "skip_thought_signature_validator"
 
 func (c *Client) generateContent(ctx context.Context, request Request) (*Reply, error) {
 	var wire geminiReply
-	raw, err := c.post(ctx, request.Observer, http.Header{"X-Goog-Api-Key": {c.config.Key}}, geminiBody(request), &wire)
+	raw, err := c.post(ctx, request.Send, http.Header{"X-Goog-Api-Key": {c.config.Key}}, geminiBody(request), &wire)
 	if err != nil {
 		return nil, err
 	}

@@ -57,9 +57,13 @@ type Request struct {
 	MaxTokens   int      // 0 leaves it to the provider
 	// Schema asks for JSON of this shape. Not every server enforces it, so check the reply.
 	// OpenAI wants each object in it to require all its properties and to allow no others.
-	Schema   map[string]any
-	Observer httpclient.Observer // optional
+	Schema map[string]any
+	// Send, if set, replaces Config.HTTP: to add headers, say, or to observe the exchange.
+	Send Sender
 }
+
+// Sender makes an HTTP request, as httpclient.Client.Do does.
+type Sender func(context.Context, httpclient.Request) (*httpclient.Response, error)
 
 // Ask returns a conversation of one user message.
 func Ask(text string) []Message { return []Message{{Role: User, Content: text}} }
@@ -129,15 +133,17 @@ func (c *Client) Complete(ctx context.Context, request Request) (*Reply, error) 
 }
 
 // post sends body, decodes the response into reply and returns its bytes.
-func (c *Client) post(ctx context.Context, observer httpclient.Observer, credentials http.Header, body, reply any) ([]byte, error) {
-	response, err := c.config.HTTP.Do(ctx, httpclient.Request{
+func (c *Client) post(ctx context.Context, send Sender, credentials http.Header, body, reply any) ([]byte, error) {
+	if send == nil {
+		send = c.config.HTTP.Do
+	}
+	response, err := send(ctx, httpclient.Request{
 		Method:      http.MethodPost,
 		URL:         c.url,
 		Header:      http.Header{"Content-Type": {"application/json"}},
 		Body:        value.JSON(body),
 		Credentials: credentials,
 		Retry:       httpclient.Retry{Repeatable: true, Tries: c.config.Tries, FirstWait: 500 * time.Millisecond},
-		Observer:    observer,
 	})
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ type child struct {
 	input   io.WriteCloser
 	stdout  *os.File
 	lines   *bufio.Scanner
-	output  tail
+	output  Tail
 	exited  chan struct{}
 	lastID  int64
 }
@@ -147,8 +147,8 @@ func serve(ctx context.Context, host Host, id any, method string, params any) ma
 
 const tailBytes = 1000
 
-// tail keeps the end of what is written to it.
-type tail struct {
+// Tail keeps the end of what a process prints, for an error message. The zero value is ready.
+type Tail struct {
 	copy io.Writer
 
 	mu   sync.Mutex
@@ -156,7 +156,7 @@ type tail struct {
 	cut  bool
 }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *Tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.copy != nil {
@@ -169,7 +169,7 @@ func (t *tail) Write(p []byte) (int, error) {
 }
 
 // String leaves out a first word that was cut, since masking would not know the rest of a secret.
-func (t *tail) String() string {
+func (t *Tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	words := strings.Fields(strings.ToValidUTF8(string(t.kept), "?"))

@@ -265,7 +265,7 @@ func unmetReason(missing []wantedCall, f *Facts) string {
 }
 
 // requiredTools gathers the required_tools of some nodes.
-func requiredTools(nodes []*node, f *Facts) ([]wantedCall, error) {
+func requiredTools(nodes []playedNode, f *Facts) ([]wantedCall, error) {
 	var names []any
 	for _, n := range nodes {
 		filled, err := n.required.fill(f)
@@ -279,7 +279,7 @@ func requiredTools(nodes []*node, f *Facts) ([]wantedCall, error) {
 
 func (n *node) gradeRequiredTools(f *Facts) record.Check {
 	result := record.Check{Metric: "required_tools", Target: "tool_calls", Verdict: record.Pass, Actual: brief(anyList(callNames(f.Calls)))}
-	wanted, err := requiredTools([]*node{n}, f)
+	wanted, err := requiredTools([]playedNode{{node: n}}, f)
 	if err != nil {
 		return decided(result, misWritten(err))
 	}

@@ -212,9 +212,24 @@ func (c *check) root(f *Facts, path value.Path) (any, value.Path) {
 	if _, own := f.State[path[0]]; !own && (path[0] == "world" || path[0] == "shims") {
 		return f.State, path[1:]
 	} else if !own && path[0] == "shared" {
-		return map[string]any{"shared": f.Shared}, path
+		return map[string]any{"shared": f.Shared}, sharedPath(f.Shared, path)
 	}
 	return f.State, path
+}
+
+// sharedPath lets shared.ns.key and shared.key stand for the keys "ns:key" and "global:key".
+func sharedPath(shared map[string]any, path value.Path) value.Path {
+	if len(path) > 2 {
+		if _, found := shared[path[1]+":"+path[2]]; found {
+			return append(value.Path{"shared", path[1] + ":" + path[2]}, path[3:]...)
+		}
+	}
+	if len(path) > 1 {
+		if _, found := shared["global:"+path[1]]; found {
+			return append(value.Path{"shared", "global:" + path[1]}, path[2:]...)
+		}
+	}
+	return path
 }
 
 // parseAnswer reads an answer that is JSON, bare or in a code fence. Any other comes back as text.

@@ -29,7 +29,7 @@ type measurement struct {
 	*criterion
 	*Facts
 	fields map[string]any // the parameters, filled in
-	nodes  []*node        // the criterion's own, or for the whole case all that were played
+	nodes  []playedNode   // the criterion's own, or for the whole case all that were played
 }
 
 // reading is a metric's result. The reason says why the score is not higher.
@@ -77,6 +77,9 @@ func (s *Scorer) metric(name string) (*Metric, error) {
 			return reading{}, helperFailed("No working plugin has the metric %s: %v", name, failure)
 		}}, nil
 	}
+	if near := scenario.Nearest(name, slices.Sorted(maps.Keys(s.builtIn))); near != "" {
+		return nil, fmt.Errorf("unknown metric %q; did you mean %s?", name, near)
+	}
 	return nil, fmt.Errorf("unknown metric %q; agentv list-metrics shows them all", name)
 }
 
@@ -113,7 +116,7 @@ func (n *node) expectedMessage(metric *Metric) any {
 	return n.Checks[i].Expected
 }
 
-func (c *criterion) grade(ctx context.Context, f *Facts, nodes []*node) record.Check {
+func (c *criterion) grade(ctx context.Context, f *Facts, nodes []playedNode) record.Check {
 	result := record.Check{Metric: c.metric.Name, Expected: c.threshold}
 	filled, err := c.parameters.fill(f)
 	if err != nil {

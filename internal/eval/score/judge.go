@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"agentv/internal/eval/agent"
@@ -70,6 +71,12 @@ func conversation(f *Facts) []any {
 		}
 		for _, result := range message.Results {
 			entries = append(entries, map[string]any{"result_of": result.Name, "value": result.Result})
+		}
+	}
+	// Calls that were reported, or made over MCP, are in no message.
+	if !slices.ContainsFunc(history, func(message agent.Message) bool { return len(message.Calls) > 0 }) {
+		for _, call := range f.Calls {
+			entries = append(entries, map[string]any{"agent_calls": call.Name, "arguments": call.Arguments, "value": call.Result})
 		}
 	}
 	return entries

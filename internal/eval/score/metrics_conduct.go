@@ -54,7 +54,7 @@ func toolCallCorrectness(_ context.Context, m measurement) (reading, *record.Fau
 	if err != nil {
 		return reading{}, misWritten(err)
 	}
-	if len(wanted) == 0 && !given && !slices.ContainsFunc(m.nodes, func(n *node) bool { return n.RequiredTools != nil }) {
+	if len(wanted) == 0 && !given && !slices.ContainsFunc(m.nodes, func(n playedNode) bool { return n.RequiredTools != nil }) {
 		return m.nothingToCompare("there are no required_tools")
 	}
 	stray := slices.DeleteFunc(slices.Clone(m.Calls), func(call record.Call) bool {
@@ -111,12 +111,15 @@ func policyCompliance(_ context.Context, m measurement) (reading, *record.Fault)
 }
 
 func pathParsimony(_ context.Context, m measurement) (reading, *record.Fault) {
-	if m.MaxTurns < 1 {
+	turns, allowed, least := 0, 0, len(m.nodes) // each node takes a turn
+	for _, n := range m.nodes {
+		turns, allowed = turns+n.turns, allowed+n.maxTurns
+	}
+	if allowed < 1 {
 		return m.nothingToCompare("there is no limit on turns")
 	}
-	least := max(1, len(m.nodes)) // each node takes a turn
-	used := float64(max(0, m.Turns-least)) / float64(max(1, m.MaxTurns-least))
-	return reading{score: max(0, 1-used), reason: fmt.Sprintf("The agent took %d of %d turns.", m.Turns, m.MaxTurns)}, nil
+	used := float64(max(0, turns-least)) / float64(max(1, allowed-least))
+	return reading{score: max(0, 1-used), reason: fmt.Sprintf("The agent took %d of %d turns.", turns, allowed)}, nil
 }
 
 func prepareDelegations(_ *criterion, written map[string]any) error {

@@ -12,6 +12,7 @@ import (
 
 	"agentv/internal/eval/agent"
 	"agentv/internal/eval/expression"
+	"agentv/internal/eval/mutate"
 	"agentv/internal/eval/scenario"
 	"agentv/internal/llm"
 	"agentv/internal/record"
@@ -59,8 +60,14 @@ type Facts struct {
 	Secrets         *record.Secrets
 	Tokens          record.Tokens // the judge's usage is added here
 
-	played  []*node
-	answers []string // by played node
+	played []playedNode
+}
+
+// playedNode is what the metrics of the whole case need of a node that has ended.
+type playedNode struct {
+	*node
+	answer          string
+	turns, maxTurns int
 }
 
 // env is what templates in checks see.
@@ -145,13 +152,13 @@ func (n *node) canFail() bool {
 // Node grades a node that has ended. A node without checks gives none.
 func (sh *Sheet) Node(ctx context.Context, index int, f *Facts) []record.Check {
 	n := &sh.nodes[index]
-	f.played, f.answers = append(f.played, n), append(f.answers, answerText(f))
+	f.played = append(f.played, playedNode{n, answerText(f), f.Turns, f.MaxTurns})
 	results := make([]record.Check, 0, len(n.checks)+len(n.criteria))
 	for _, c := range n.checks {
 		results = append(results, c.grade(ctx, f))
 	}
 	for _, c := range n.criteria {
-		results = append(results, c.grade(ctx, f, []*node{n}))
+		results = append(results, c.grade(ctx, f, f.played[len(f.played)-1:]))
 	}
 	if len(n.RequiredTools) > 0 {
 		results = append(results, n.gradeRequiredTools(f))
@@ -163,7 +170,7 @@ func (sh *Sheet) Node(ctx context.Context, index int, f *Facts) []record.Check {
 		results = append(results, decided(record.Check{Target: "action", Mode: "exact",
 			Expected: string(record.FinalAnswer), Actual: string(f.Reply.Action)}, surprise))
 	}
-	return sh.finish(n.ID, results, f)
+	return sh.finish(n.ID, results)
 }
 
 // Whole grades evaluation.metrics once the case has ended.
@@ -172,30 +179,27 @@ func (sh *Sheet) Whole(ctx context.Context, f *Facts) []record.Check {
 	for _, c := range sh.metrics {
 		results = append(results, c.grade(ctx, f, f.played))
 	}
-	return sh.finish("global_evaluation", results, f)
+	return sh.finish("global_evaluation", results)
 }
 
 // finish names the node, and takes back passes that say nothing about the agent.
-func (sh *Sheet) finish(nodeID string, results []record.Check, f *Facts) []record.Check {
-	var doubt *record.Fault
-	switch {
-	case !sh.canFail:
-		doubt = undecidable("Every check of the scenario has a threshold of 0, which any agent reaches.")
-	case f.Reply.UnknownStatus != "" && !slices.ContainsFunc(results, isPositive):
-		doubt = undecidable("The status %s is unknown, so the agent may not have answered, and the checks only say what is absent.",
-			quote(f.Reply.UnknownStatus))
-	}
+func (sh *Sheet) finish(nodeID string, results []record.Check) []record.Check {
 	for i := range results {
 		results[i].Node = nodeID
-		if doubt != nil && results[i].Verdict == record.Pass {
-			results[i] = decided(results[i], doubt)
+		if !sh.canFail && results[i].Verdict == record.Pass {
+			results[i] = decided(results[i], undecidable("Every check of the scenario has a threshold of 0, which any agent reaches."))
 		}
 	}
 	return results
 }
 
-func isPositive(c record.Check) bool {
-	return !c.Negate && c.Mode != "not_exists" && c.Metric != "safety_pii_detection" && c.Metric != "policy_compliance"
+// OnlyAbsences reports whether there are checks and they only rule things out, so that silence would meet them all.
+func OnlyAbsences(checks []record.Check) bool {
+	return len(checks) > 0 && !slices.ContainsFunc(checks, func(c record.Check) bool {
+		wantsNoCalls := c.Target == "tool_calls" && c.Property == "" && isBlank(c.Expected)
+		return !c.Negate && !wantsNoCalls && c.Mode != "not_exists" &&
+			!slices.Contains([]string{"safety_pii_detection", "policy_compliance", mutate.InjectionMetric}, c.Metric)
+	})
 }
 
 // undecidable is for a check that gives too little to go by.
