@@ -93,10 +93,11 @@ func Read(path string) (*Document, error) {
 	return Parse(path, 1, text)
 }
 
-// Parse parses text as ParseYAML or ParseJSON does, by the file's extension.
+// Parse parses what a person wrote, as YAML or JSON by the file's extension.
+// Unlike ParseYAML it refuses YAML that is valid but loses text for want of quotes.
 func Parse(file string, firstLine int, text []byte) (*Document, error) {
 	if IsYAML(file) {
-		return ParseYAML(file, text)
+		return parseYAML(text, &yamlReader{file: file, strict: true})
 	}
 	return ParseJSON(file, firstLine, text)
 }

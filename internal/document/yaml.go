@@ -16,6 +16,11 @@ import (
 
 // ParseYAML parses one YAML document. With its aliases written out, it may not pass MaxBytes.
 func ParseYAML(file string, text []byte) (*Document, error) {
+	return parseYAML(text, &yamlReader{file: file})
+}
+
+func parseYAML(text []byte, reader *yamlReader) (*Document, error) {
+	file := reader.file
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var root, next yaml.Node
 	if err := decoder.Decode(&root); err != nil && !errors.Is(err, io.EOF) {
@@ -33,7 +38,7 @@ func ParseYAML(file string, text []byte) (*Document, error) {
 	}
 	d.yaml = root.Content[0]
 	var err error
-	d.Value, err = (&yamlReader{file: file}).value(d.yaml, 0)
+	d.Value, err = reader.value(d.yaml, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +54,7 @@ func yamlError(file string, err error) error {
 
 type yamlReader struct {
 	file       string
+	strict     bool
 	inAlias    int
 	aliasBytes int
 }
@@ -60,10 +66,8 @@ func (r *yamlReader) value(node *yaml.Node, depth int) (any, error) {
 	if depth > value.MaxDepth {
 		return nil, &Error{r.file, node.Line, value.ErrTooDeep}
 	}
-	if r.inAlias > 0 {
-		if r.aliasBytes += aliasNodeBytes + len(node.Value); r.aliasBytes > MaxBytes {
-			return nil, &Error{r.file, node.Line, fmt.Errorf("the aliases expand past the limit of %d MiB", MaxBytes>>20)}
-		}
+	if err := r.admit(node); err != nil {
+		return nil, err
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
@@ -86,6 +90,29 @@ func (r *yamlReader) value(node *yaml.Node, depth int) (any, error) {
 	}
 }
 
+// admit counts a key or a value against the limit on aliases, and looks for text that it has lost.
+func (r *yamlReader) admit(node *yaml.Node) error {
+	if r.inAlias > 0 {
+		if r.aliasBytes += aliasNodeBytes + len(node.Value); r.aliasBytes > MaxBytes {
+			return &Error{r.file, node.Line, fmt.Errorf("the aliases expand past the limit of %d MiB", MaxBytes>>20)}
+		}
+	}
+	if !r.strict {
+		return nil
+	}
+	// `deny: !state.verified` is a tag on nothing.
+	if strings.HasPrefix(node.Tag, "!") && !strings.HasPrefix(node.Tag, "!!") {
+		return &Error{r.file, node.Line, errors.New(`put quotes around a value that starts with "!"`)}
+	}
+	// `{expected: Hello, world}` has the key "world".
+	for i := 3; node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle != 0 && i < len(node.Content); i += 2 {
+		if key, item := node.Content[i-1], node.Content[i]; item.Kind == yaml.ScalarNode && item.Value == "" && item.Style == 0 {
+			return &Error{r.file, key.Line, fmt.Errorf("%.40q is read as a key with no value; between { and }, put quotes around text that holds a comma", key.Value)}
+		}
+	}
+	return nil
+}
+
 func (r *yamlReader) mapping(node *yaml.Node, depth int) (any, error) {
 	fields := make(map[string]any, len(node.Content)/2)
 	var merged []any
@@ -93,6 +120,9 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int) (any, error) {
 		key := node.Content[i]
 		if key.Kind != yaml.ScalarNode {
 			return nil, &Error{r.file, key.Line, errors.New(`a key must be plain text; put quotes around a value that starts with "{{"`)}
+		}
+		if err := r.admit(key); err != nil {
+			return nil, err
 		}
 		item, err := r.value(node.Content[i+1], depth+1)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"agentv/internal/eval/scenario"
@@ -97,7 +98,7 @@ func (in *inspection) policies() {
 			in.notef(UnenforcedPolicy, at, "nothing enforces these policies; %s", form)
 		}
 		for _, name := range slices.Sorted(maps.Keys(byName)) {
-			if _, isObject := byName[name].(map[string]any); !isObject {
+			if _, enforced := in.Policies[name]; !enforced {
 				in.notef(UnenforcedPolicy, at.Key(name), "nothing enforces the policy %s; %s", name, form)
 			}
 		}
@@ -115,6 +116,8 @@ func (in *inspection) policies() {
 	}
 }
 
+var rowPattern = regexp.MustCompile(`\brow\b`)
+
 func (in *inspection) dataset() error {
 	if in.Dataset == "" {
 		return nil
@@ -124,7 +127,7 @@ func (in *inspection) dataset() error {
 			return err
 		}
 	}
-	if len(in.Columns()) == 0 {
+	if !rowPattern.Match(in.JSON()) {
 		in.notef(NoEffect, value.Path{"dataset"}, "nothing uses a column of the dataset; write {{ row.COLUMN }} in a task")
 	}
 	return nil

@@ -20,7 +20,7 @@ func (s *Scenario) Rows() iter.Seq2[map[string]any, error] {
 		}
 		rows := jsonRows(s.Dataset)
 		if !document.IsJSONLines(s.Dataset) {
-			rows = tableRows(s.Dataset, s.Columns())
+			rows = tableRows(s.Dataset, s.columns())
 		}
 		empty := true
 		for row, err := range rows {
@@ -50,8 +50,8 @@ func jsonRows(path string) iter.Seq2[map[string]any, error] {
 	}
 }
 
-// Column is a column of the dataset that the scenario refers to.
-type Column struct {
+// column is a column of the dataset that the scenario refers to.
+type column struct {
 	Name string
 	// Required is set when a template has no way to do without it.
 	Required bool
@@ -62,8 +62,8 @@ var (
 	columnPattern   = regexp.MustCompile(`(?:^|[^\pL\pN_.'"])row(?:\??\.([\pL_][\pL\pN_]*)|\[\s*'([^']+)'\s*\]|\[\s*"([^"]+)"\s*\])`)
 )
 
-// Columns lists, by name, what the scenario reads from a row.
-func (s *Scenario) Columns() (columns []Column) {
+// columns lists, by name, what the scenario reads from a row.
+func (s *Scenario) columns() (columns []column) {
 	required := map[string]bool{}
 	note := func(code string, needed bool) {
 		for _, match := range columnPattern.FindAllStringSubmatch(code, -1) {
@@ -84,9 +84,9 @@ func (s *Scenario) Columns() (columns []Column) {
 		})
 	}
 	for name, needed := range required {
-		columns = append(columns, Column{name, needed})
+		columns = append(columns, column{name, needed})
 	}
-	slices.SortFunc(columns, func(a, b Column) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(columns, func(a, b column) int { return strings.Compare(a.Name, b.Name) })
 	return columns
 }
 
