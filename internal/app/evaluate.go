@@ -165,6 +165,8 @@ func (e *Evaluation) Play(ctx context.Context) (record.Run, error) {
 	if e.Run.Status == record.Complete {
 		return e.Run, nil
 	}
+	ctx, stop := untilCancelled(ctx, e.db, e.Run.ID)
+	defer stop()
 	lasting := context.WithoutCancel(ctx)
 	recorder := eval.NewRecorder(func(outcomes []eval.Outcome) error {
 		err := e.db.Write(lasting, func(tx store.Tx) error {

@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func consoleCommands(*session) []*cobra.Command { return nil }
+func consoleCommands(s *session) []*cobra.Command {
+	return []*cobra.Command{consoleCommand(s), doctorCommand(s)}
+}

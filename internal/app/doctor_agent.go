@@ -1,0 +1,83 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+
+	"agentv/internal/eval/agent"
+	"agentv/internal/eval/agent/rest"
+	"agentv/internal/eval/agent/routing"
+	"agentv/internal/eval/agent/wire"
+	"agentv/internal/eval/scenario"
+	"agentv/internal/plugin"
+	"agentv/internal/record"
+)
+
+// SampleTask stands for a node's task in what Doctor shows would be sent.
+const SampleTask = "(the task)"
+
+// withAgent sets up a scenario's agent as a run would, and calls use, if given. What it returns is masked.
+func (a *App) withAgent(request *EvalRequest, s *scenario.Scenario, use func(agent.Target, agent.Shared) (string, error)) (detail string, err error) {
+	secrets := new(record.Secrets)
+	set, err := a.newAgents(request, secrets, func(string) {})
+	if err != nil {
+		return "", err
+	}
+	defer set.close()
+	if _, err = set.find(s); err == nil && use != nil {
+		target, shared := set.targets[0], set.untrusted
+		if target.Trusted {
+			shared = set.trusted
+		}
+		detail, err = use(target, shared)
+	}
+	if err != nil {
+		return "", errors.New(secrets.Mask(err.Error()))
+	}
+	return secrets.Mask(detail), nil
+}
+
+func (a *App) checkAgent(ctx context.Context, request *EvalRequest, d *Diagnosis) (string, error) {
+	return a.withAgent(request, &scenario.Scenario{Source: "the agent"}, func(target agent.Target, shared agent.Shared) (string, error) {
+		name := routing.Describe(target)
+		switch {
+		case target.Protocol == "openapi":
+			found, err := rest.Probe(ctx, target, shared, SampleTask)
+			if err != nil {
+				return "", err
+			}
+			if d.Handshake = &found; found.Problem != "" {
+				return "", fmt.Errorf("a node with a task and no input_payload could not be sent: %s", found.Problem)
+			}
+			return name + " answers", nil
+		case target.Protocol == "local":
+			return name + " can be started", a.findProgram(target.Endpoint)
+		case target.Protocol == "socket":
+			return name + " is a valid address; it was not contacted", nil
+		case target.Endpoint == "":
+			return name + " is set up; its provider's own address was not contacted", nil
+		}
+		endpoint, err := wire.New(target, shared)
+		if err == nil {
+			_, err = endpoint.Open(nil).Do(ctx, wire.Request{Method: http.MethodOptions})
+		}
+		return fmt.Sprintf("%s answers; tasks would go to it by the %s protocol", name, target.Protocol), err
+	})
+}
+
+func (a *App) findProgram(commandLine string) error {
+	argv, err := plugin.Words(commandLine)
+	if err != nil {
+		return err
+	}
+	program := argv[0]
+	if !filepath.IsAbs(program) && filepath.Base(program) != program {
+		program = filepath.Join(a.Project.Root, program)
+	}
+	_, err = exec.LookPath(program)
+	return err
+}

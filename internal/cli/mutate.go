@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"agentv/internal/app"
+)
+
+func mutateCommand(s *session) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "mutate --input FILE --type TYPE",
+		Short: "Reword a scenario's tasks, keeping the right answer the same",
+		Args:  cobra.NoArgs,
+	}
+	request := app.MutateRequest{Files: app.Files{Trusted: true}}
+	command.Flags().StringVarP(&request.Input, "input", "i", "", "the scenario's file, or its catalog id")
+	command.Flags().StringVar(&request.Type, "type", "typo", "typo, jumble, synonym, ambiguity or injection")
+	command.Flags().Uint64Var(&request.Seed, "seed", 0, "the same seed gives the same words")
+	command.Flags().StringVarP(&request.Output, "output", "o", "", "a .json or .yaml file (default: print JSON)")
+	command.RunE = func(*cobra.Command, []string) error {
+		if request.Input == "" {
+			return app.Inputf("name the scenario with --input")
+		}
+		variant, err := s.Mutate(request)
+		if err != nil {
+			return err
+		}
+		return printMade(s, variant.Scenario, request.Output, variant.Warnings)
+	}
+	return command
+}
