@@ -43,9 +43,6 @@ func (f finder) find(body any, l layers) answer {
 	if found, ok := f.in(l); ok {
 		return found
 	}
-	if said := l.first("status").object()["message"]; said.value != nil { // A2A
-		return f.open(said, l[0])
-	}
 	return answer{value: body}
 }
 
@@ -68,6 +65,10 @@ func (f finder) in(l layers) (found answer, ok bool) {
 				found, ok = opened, true
 			}
 		}
+	}
+	if said := l.first("status").object()["message"]; !ok && speaker(said.value) == "assistant" { // A2A
+		found, ok = f.lastWords([]any{said.value}), true
+		found.key = "message"
 	}
 	return found, ok
 }

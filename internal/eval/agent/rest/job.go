@@ -108,11 +108,12 @@ func (j *job) goesOn(m *message) bool {
 	case m.isUnfinished(), s.meaning == unknown, j.stillShowsPause(m):
 		return true
 	case m != j.first:
-		return false
+		// With no status, a job that looks just as it did when it was accepted has not moved.
+		return s.meaning == absent && j.first.accepted() && value.Equal(m.body, j.first.body)
 	}
 	// "ok" and a job's id, with no answer, acknowledge the request and say nothing of the work.
 	onlyAcknowledges := (m.status.meaning == absent || m.status.meaning == acknowledged) && m.answer.thin()
-	return m.accepted() || (onlyAcknowledges && (j.pollLink().toJob || (m.answer.key == "" && m.status.meaning == absent && j.poll.source == "Location")))
+	return m.accepted() || (onlyAcknowledges && j.pollLink().toJob)
 }
 
 func (j *job) stillShowsPause(m *message) bool {

@@ -23,8 +23,11 @@ type link struct {
 
 // linkTo resolves text against the URL of the reply that gave it.
 func linkTo(base *url.URL, source, text string, toJob bool) link {
+	if text == "" {
+		return link{}
+	}
 	u, err := base.Parse(strings.TrimSpace(text))
-	if text == "" || err != nil || (u.Scheme != "http" && u.Scheme != "https") {
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") {
 		return link{}
 	}
 	return link{u, source, text, toJob}
@@ -51,16 +54,22 @@ func pollKeys() []string {
 // statedPoll returns the poll URL that the reply itself gives.
 func (m *message) statedPoll() link {
 	for _, name := range [...]string{"Operation-Location", "Azure-AsyncOperation", "Location"} {
-		if found := linkTo(m.URL, name, m.Header.Get(name), name != "Location"); found.url != nil {
+		if found := linkTo(m.URL, name, m.Header.Get(name), true); found.url != nil {
+			// Beside a message that could be the answer, a Location may only name what the request made.
+			if said, ok := m.answer.value.(string); ok && name == "Location" {
+				found.toJob = namesAJob(m.jobID()) || mentions(said, "queued started accepted submitted scheduled processing")
+			}
 			return found
 		}
 	}
 	return m.bodyLink(pollKeys(), "status", "get", "poll")
 }
 
-func (m *message) statedResult() link {
-	return m.bodyLink([]string{"resulturl", "responseurl", "resultsurl", "resourcelocation"}, "result")
+func resultKeys() []string {
+	return []string{"resulturl", "responseurl", "resultsurl", "resourcelocation"}
 }
+
+func (m *message) statedResult() link { return m.bodyLink(resultKeys(), "result") }
 
 func (m *message) statedResume() link { return m.bodyLink([]string{"resumeurl"}, "resume") }
 

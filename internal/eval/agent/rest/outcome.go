@@ -22,9 +22,10 @@ func (j *job) conclude(m *message) (agent.Reply, error) {
 		}
 		return j.reply(m, record.Pause, m.finder.question(m.body, m.layers))
 	case s.overridden && s.meaning == finished:
+	case j.before != nil && s.meaning == absent && !isEmpty(m.body): // a result may be no more than an id
 	case m.isUnfinished():
 		return agent.Reply{}, nothingToPoll(m)
-	case s.meaning.isFinal() && m.answer.thin() && reportedFailure(m.layers).value != nil && s.meaning != decided:
+	case s.meaning.isFinal() && m.answer.key == "" && reportedFailure(m.layers).value != nil && s.meaning != decided:
 		m.status = status{field: reportedFailure(m.layers), meaning: failed} // it ended, with an error and no answer
 		return j.conclude(m)
 	}
@@ -32,7 +33,11 @@ func (j *job) conclude(m *message) (agent.Reply, error) {
 }
 
 func (j *job) finalAnswer(m *message) (agent.Reply, error) {
-	switch {
+	switch elsewhere := m.layers.first(resultKeys()...); {
+	case j.before == nil && m.answer.thin() && elsewhere.text() != "" && j.result.url == nil:
+		return agent.Reply{}, wire.Malformed("the answer is at %s, which is not an http URL: %s", elsewhere.path(), m.excerpt())
+	case j.before == nil && m.answer.thin() && j.agent.resultURL != "" && !m.Redirected:
+		return agent.Reply{}, wire.Malformed("the replies lack a field that the routing entry's result_url needs: %s", m.excerpt())
 	case m.answer.value == nil:
 		return agent.Reply{}, wire.Malformed("the reply has nothing at the answer_path %q: %s", j.rules.answerPath, m.excerpt())
 	case m.answer.silent:
@@ -51,7 +56,7 @@ func (j *job) finalAnswer(m *message) (agent.Reply, error) {
 }
 
 func (j *job) reply(m *message, action record.Action, said any) (reply agent.Reply, err error) {
-	reply = agent.Reply{Action: action, Rule: m.status.String(), Raw: m.body, HTTPStatus: m.Status}
+	reply = agent.Reply{Action: action, Rule: m.status.String(), Raw: m.body, RawRecorded: j.session.Recorded(m.Response), HTTPStatus: m.Status}
 	reply.Text, reply.Values = present(said, j.sent)
 	l := m.layers
 	if j.before != nil {
@@ -73,6 +78,7 @@ func (j *job) refusal(m *message, fault *record.Fault) agent.Reply {
 		reply.Text = string(wire.Text(m.Response))
 		reply.Raw = reply.Text
 	} else {
+		reply.RawRecorded = j.session.Recorded(m.Response)
 		reply.Text, reply.Values = present(m.finder.complaint(m.body, m.layers), j.sent)
 	}
 	return reply

@@ -107,7 +107,8 @@ func (d *spec) prefixes(r route) []string {
 	dir := strings.TrimRight(path.Dir(d.url.Path), "/")
 	var prefixes []string
 	for _, declared := range d.declaredPrefixes(r) {
-		if declared = strings.TrimRight(declared, "/"); declared != "" {
+		if declared != "" {
+			declared = strings.TrimRight(declared, "/")
 			prefixes = append(prefixes, declared, dir+declared)
 		}
 	}

@@ -48,7 +48,7 @@ func candidates(l layers) []candidate {
 func appendCandidates(all []candidate, layer fields) []candidate {
 	add := func(f field, loose bool) {
 		if inner := f.object(); inner != nil && !loose {
-			f = inner.first("state", "status", "phase")
+			f = inner.first("state", "status", "phase", "code")
 		}
 		if isScalar(f.value) && f.value != "" {
 			all = append(all, candidate{f, loose})
@@ -105,6 +105,9 @@ func (r *rules) status(body any, l layers, inJob bool) status {
 		if flag := flagged(l, inJob, s.meaning); flag.meaning != absent {
 			s = flag
 		}
+	}
+	if s.meaning == absent && inJob {
+		s = r.words.progressNote(l[0].first("message", "detail"))
 	}
 	if pathMissed && (s.meaning == absent || s.meaning.isFinal()) {
 		return status{field: field{key: r.statusPath.String()}, meaning: unknown}
@@ -181,6 +184,14 @@ func (v vocabulary) status(c candidate) status {
 	return s
 }
 
+// progressNote reads a few words such as "Still processing", which some jobs give in place of a status.
+func (v vocabulary) progressNote(note field) status {
+	if text := note.text(); len(text) <= longestStatus && strings.Count(text, " ") < mostWords && v.read(text) == working {
+		return status{field: note, meaning: working, prose: true}
+	}
+	return status{}
+}
+
 // codeMeaning reads a status that is true, false or a number, as in HTTP.
 func codeMeaning(v any) meaning {
 	code, _ := v.(int64)
@@ -207,7 +218,7 @@ func flagged(l layers, inJob bool, said meaning) status {
 	}
 	done := l[0]["done"]
 	if inJob {
-		done = l.first("done", "ready", "finished", "completed", "complete")
+		done = layers{l[0], l[0]["data"].object()}.first("done", "ready", "finished", "completed", "complete")
 	}
 	switch {
 	case done.value == false:

@@ -190,3 +190,6 @@ func (r *Router) names(t agent.Target) bool {
 		return family(s.protocol) == family(t.Protocol) && s.at(t.Protocol, t.Endpoint)
 	})
 }
+
+// Names lists the registry's entries, in lower case and in order.
+func (r *Router) Names() []string { return slices.Sorted(maps.Keys(r.entries)) }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,7 +24,11 @@ type recorder struct {
 	standIn []byte
 	omitted []string
 	sentAt  time.Time
+	stored  *httpclient.Response // the last response, if its event holds its body as JSON
 }
+
+// Recorded reports whether the trace's last response event holds this response's body as JSON.
+func (s *Session) Recorded(response *httpclient.Response) bool { return s.recorder.stored == response }
 
 func (r *recorder) Sent(request *http.Request, body []byte) {
 	if r.trace == nil {
@@ -61,7 +66,10 @@ func (r *recorder) record(response *httpclient.Response, err error) {
 		event.Status, event.Headers = response.Status, r.headers(response.Header)
 		setBody(&event, Text(response))
 	}
-	r.trace.Add(event)
+	seq := r.trace.Add(event)
+	if r.stored = nil; r.trace.Events()[seq].Body != nil { // the trace drops bodies past its limit
+		r.stored = response
+	}
 }
 
 func (r *recorder) headers(header http.Header) map[string]string {
@@ -94,17 +102,25 @@ func setBody(event *record.Event, body []byte) {
 // embeddable reports whether body is JSON that leaves the record around it readable.
 func embeddable(body []byte) bool {
 	const deepest = value.MaxDepth / 2
-	if !jsontext.Value(body).IsValid() {
-		return false
-	}
-	if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) <= deepest {
-		return true
-	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(body))
+	decoder := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(decoder)
+	defer decoder.Reset(new(bytes.Buffer))
+	decoder.Reset(bytes.NewBuffer(body))
 	for decoder.StackDepth() <= deepest {
-		if _, err := decoder.ReadToken(); err != nil {
-			return true
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return false
+		}
+		if token.Kind() == '0' {
+			if _, err := value.ParseNumber(token.String()); err != nil {
+				return false
+			}
+		}
+		if decoder.StackDepth() == 0 {
+			return len(bytes.Trim(body[decoder.InputOffset():], " \t\r\n")) == 0
 		}
 	}
 	return false
 }
+
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
