@@ -22,8 +22,7 @@ func explainCommand(s *session) *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	named := runRefFlags(command)
-	scenario := command.Flags().String("scenario", "", "explain only this scenario's first case that did not pass")
-	ordinal := command.Flags().Uint("case", 0, "explain only the case with this ordinal")
+	name := command.Flags().String("case", "", "explain only the case with this number, or this scenario's first that did not pass")
 	limit := command.Flags().Uint("limit", 5, "show this many causes in full, and only list the rest (0: all)")
 	asJSON := command.Flags().Bool("json", false, "print every cause as JSON")
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -32,13 +31,10 @@ func explainCommand(s *session) *cobra.Command {
 			return err
 		}
 		var run *explain.Run
-		switch ctx := command.Context(); {
-		case command.Flag("case").Changed:
-			run, err = s.ExplainCase(ctx, ref, *scenario, max(0, int(*ordinal)))
-		case *scenario != "":
-			run, err = s.ExplainCase(ctx, ref, *scenario, -1)
-		default:
-			run, err = s.Explain(ctx, ref)
+		if *name == "" {
+			run, err = s.Explain(command.Context(), ref)
+		} else {
+			run, err = s.ExplainCase(command.Context(), ref, *name)
 		}
 		if err != nil {
 			return err

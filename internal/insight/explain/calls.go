@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"agentv/internal/record"
@@ -19,27 +20,25 @@ func onCalls(check *record.Check) bool {
 // wanted is a call that a check expects.
 type wanted struct {
 	tool      string
-	arguments any // nil if any will do
+	arguments any  // nil if any will do
+	untyped   bool // the values may come from a dataset, where "40" is also 40
 }
 
-func wantedCalls(expected any) []wanted {
-	entries, isList := expected.([]any)
-	if !isList {
-		entries = []any{expected}
-	}
+func (t *trace) wantedCalls(expected any) []wanted {
+	entries, _ := expected.([]any)
 	var calls []wanted
 	for _, entry := range entries[:min(len(entries), maxPaired)] {
-		if fields, ok := entry.(map[string]any); ok {
-			calls = append(calls, wanted{value.Text(fields["name"]), fields["arguments"]})
-		} else if tool, ok := entry.(string); ok {
-			calls = append(calls, wanted{tool: tool})
+		fields, isObject := entry.(map[string]any)
+		if !isObject {
+			fields = map[string]any{"name": entry}
 		}
+		calls = append(calls, wanted{value.Text(fields["name"]), fields["arguments"], t.RowData != nil})
 	}
 	return calls
 }
 
 func (w wanted) String() string {
-	if w.arguments == nil {
+	if _, listed := w.arguments.(map[string]any); !listed {
 		return plain(w.tool)
 	}
 	return signature(w.tool, w.arguments)
@@ -49,24 +48,31 @@ func (w wanted) differences(c *call) []difference {
 	if w.arguments == nil {
 		return nil
 	}
-	return differences(w.arguments, c.arguments, nil)
+	return slices.DeleteFunc(differences(w.arguments, c.arguments, nil), func(d difference) bool {
+		return w.untyped && !d.absent && value.Equal(parsed(d.want), d.got)
+	})
 }
 
 func (w wanted) metBy(c *call) bool { return w.tool == c.tool && len(w.differences(c)) == 0 }
+
+// inScope reports whether a check sees a call: a metric sees the whole case, any other only its node.
+func (t *trace) inScope(check *record.Check, c *call) bool {
+	return check.Metric != "" || t.Events[c.seq].Node == check.Node
+}
 
 // callFindings holds each missing call against the nearest call that was made in its place.
 func (t *trace) callFindings(check *record.Check, end int) []finding {
 	if check.Negate {
 		return []finding{t.forbiddenCall(check, end)}
 	}
-	missing := wantedCalls(check.MissingCalls)
+	missing := t.wantedCalls(check.MissingCalls)
 	extra := map[int]bool{}
 	for _, seq := range check.ExtraCalls {
-		extra[seq] = t.callAt(seq) != nil
+		extra[seq] = true
 	}
 	var findings []finding
 	var unmade []wanted
-	for i, made := range nearest(missing, t.spareCalls(check, extra, end)) {
+	for i, made := range nearest(missing, t.spareCalls(check, missing, extra, end)) {
 		if made == nil {
 			unmade = append(unmade, missing[i])
 			continue
@@ -75,7 +81,7 @@ func (t *trace) callFindings(check *record.Check, end int) []finding {
 		findings = append(findings, t.nearMiss(missing[i], made, check, end))
 	}
 	// Where other calls may come between, one that matches nothing is no fault.
-	if check.Mode == "exact" || check.Mode == "unordered" {
+	if len(missing) == 0 || !slices.Contains([]string{"in_order", "any_order", "contains"}, check.Mode) {
 		for _, c := range t.callsBefore(end) {
 			if extra[c.seq] && len(findings) < maxPaired {
 				findings = append(findings, t.extraCall(c, check, unmade, end))
@@ -86,43 +92,39 @@ func (t *trace) callFindings(check *record.Check, end int) []finding {
 		findings = append(findings, t.missingCall(w, end))
 	}
 	if len(findings) == 0 {
-		findings = append(findings, t.firstOutOfOrder(check, end))
+		findings = append(findings, t.unknown())
 	}
 	return findings
 }
 
-// spareCalls are those that may have been meant as a missing one: all that did not serve another expected call.
-func (t *trace) spareCalls(check *record.Check, extra map[int]bool, end int) []*call {
-	missing := wantedCalls(check.MissingCalls)
-	served := wantedCalls(check.Expected)
-	for _, w := range missing {
-		if i := slices.IndexFunc(served, func(s wanted) bool { return s.tool == w.tool && value.Equal(s.arguments, w.arguments) }); i >= 0 {
-			served = slices.Delete(served, i, i+1)
+// spareCalls are those that may have been meant as a missing one: those that matched nothing, and unmended failures.
+func (t *trace) spareCalls(check *record.Check, missing []wanted, extra map[int]bool, end int) []*call {
+	var calls, spare []*call
+	for _, c := range t.callsBefore(end) {
+		if t.inScope(check, c) && slices.ContainsFunc(missing, func(w wanted) bool { return w.tool == c.tool }) {
+			calls = append(calls, c)
 		}
 	}
-	var spare []*call
-	for _, c := range t.callsBefore(end) {
-		if i := slices.IndexFunc(served, func(w wanted) bool { return w.metBy(c) }); i >= 0 && !extra[c.seq] && !c.failed() {
-			served = slices.Delete(served, i, i+1)
-		} else if slices.ContainsFunc(missing, func(w wanted) bool { return w.tool == c.tool }) && (extra[c.seq] || !t.mended(c, end) || isWanted(missing, c)) {
+	calls = calls[max(0, len(calls)-maxPaired):]
+	for i, c := range calls {
+		if extra[c.seq] || (c.failed() && !mended(c, calls[i+1:], missing)) {
 			spare = append(spare, c)
 		}
 	}
-	return spare[max(0, len(spare)-maxPaired):]
+	return spare
 }
 
-func isWanted(calls []wanted, c *call) bool {
-	return slices.ContainsFunc(calls, func(w wanted) bool { return w.metBy(c) })
-}
-
-// mended reports whether a call failed and the next call to its tool before end, if any, worked.
-func (t *trace) mended(c *call, end int) bool {
-	if !c.failed() {
-		return false
+// mended reports whether a later call that worked is at least as like a failed call as any missing one is.
+func mended(failed *call, later []*call, missing []wanted) bool {
+	closest := math.MaxInt
+	for _, w := range missing {
+		if w.tool == failed.tool {
+			closest = min(closest, distance(w.differences(failed)))
+		}
 	}
-	calls := t.callsBefore(end)
-	later := calls[len(t.callsBefore(c.seq+1)):]
-	return slices.ContainsFunc(later[:min(len(later), maxPaired)], func(next *call) bool { return next.tool == c.tool && !next.failed() })
+	return slices.ContainsFunc(later, func(c *call) bool {
+		return c.tool == failed.tool && !c.failed() && distance(differences(c.arguments, failed.arguments, nil)) <= closest
+	})
 }
 
 // nearest gives each missing call the closest spare call to the same tool, or nil. The closest pairs choose first.
@@ -134,9 +136,14 @@ func nearest(missing []wanted, spare []*call) []*call {
 	var pairs []pair
 	for i, w := range missing {
 		for _, c := range slices.Backward(spare) {
-			if c.tool == w.tool {
-				pairs = append(pairs, pair{i, distance(w.differences(c), c.failed()), c})
+			if c.tool != w.tool {
+				continue
 			}
+			p := pair{i, distance(w.differences(c)), c}
+			if c.failed() && p.distance > 0 {
+				p.distance += math.MaxInt32 / 2 // a wrong call that took effect comes before any that failed
+			}
+			pairs = append(pairs, p)
 		}
 	}
 	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.distance, b.distance) })
@@ -150,19 +157,13 @@ func nearest(missing []wanted, spare []*call) []*call {
 }
 
 // distance counts the arguments that differ, so that one long list does not outweigh an id.
-// A wrong call that took effect comes before any wrong call that failed.
-func distance(found []difference, failed bool) int {
-	const argumentWeight, failureWeight = 100, 100_000
+func distance(found []difference) int {
+	const argumentWeight = 100
 	total := min(len(found), argumentWeight-1)
 	for i, d := range found {
 		if i == 0 || !overlap(d.path[:min(1, len(d.path))], found[i-1].path) {
 			total += argumentWeight
 		}
-	}
-	if failed && total > 0 {
-		return total + failureWeight
-	} else if failed {
-		return 1
 	}
 	return total
 }
@@ -173,16 +174,19 @@ func (t *trace) nearMiss(w wanted, made *call, check *record.Check, end int) fin
 	case len(found) == 0 && made.failed():
 		return t.failedCall(made, "the expected call never took effect", traced, end)
 	case len(found) == 0:
-		return t.firstOutOfOrder(check, end)
+		return t.outOfOrder(made, check, end)
 	}
 	tool, first := plain(made.tool), found[0]
-	argument := plain(first.path[:min(1, len(first.path))].String())
+	argument := cmp.Or(plain(first.path[:min(1, len(first.path))].String()), "argument")
 	answer, _ := t.answerBefore(end)
 	f := finding{
 		cause: WrongArgument, title: fmt.Sprintf("%s got a wrong %s", tool, argument), confidence: traced,
 		trigger: made.seq, through: []int{made.outcome, answer},
 		text: fmt.Sprintf("In the call to %s, %s.", tool, tell(found)),
 		fix:  fmt.Sprintf("Tell the agent, in its instructions or in the description of %s, how to arrive at %s.%s", tool, argument, t.sourceOf(first.want, made.seq)),
+	}
+	if len(first.path) == 0 {
+		f.text = fmt.Sprintf("%v is not the expected call, whose arguments are too long for the record to hold.", made)
 	}
 	if made.failed() {
 		f.text += fmt.Sprintf(" The call failed (%s).", clause(made.failure))
@@ -198,13 +202,15 @@ func (t *trace) extraCall(c *call, check *record.Check, unmade []wanted, end int
 		text: fmt.Sprintf("The agent called %v, which the scenario does not expect.", c),
 		fix:  fmt.Sprintf("Tell the agent when it must not call %s. If the call does no harm, leave the tool out with among.", tool),
 	}
-	expected := wantedCalls(check.Expected)
 	switch twin := t.lastCall(c.seq, func(earlier *call) bool { return !earlier.failed() && earlier.sameAs(c) }); {
+	case check.Metric != "":
+		f.title, f.text = fmt.Sprintf("%s lowered %s", tool, plain(check.Metric)), fmt.Sprintf("The agent called %v. %s", c, sentence(check.Reason))
+		f.fix = fmt.Sprintf("Tell the agent when it must not call %s.", tool)
 	case c.failed():
 		f.minor, f.title = true, "a failed call to "+tool+" counts against the check"
 		f.text = fmt.Sprintf("%v failed (%s), and the check counts failed calls too.", c, clause(c.failure))
 		f.fix = "If a call that had no effect should not count, set succeeded_only: true on the check."
-	case twin != nil && isWanted(expected, c):
+	case twin != nil && !slices.Contains(check.ExtraCalls, twin.seq):
 		f.title = tool + " was called twice"
 		f.text = fmt.Sprintf("The agent called %v again, after it had worked at event %d.", c, twin.seq)
 		f.fix = fmt.Sprintf("Have the agent take the first result of %s as final.", tool)
@@ -224,41 +230,40 @@ func (t *trace) missingCall(w wanted, end int) finding {
 	return f
 }
 
-// firstOutOfOrder blames the first expected call that came while an earlier one was still due.
-func (t *trace) firstOutOfOrder(check *record.Check, end int) finding {
-	due := wantedCalls(check.Expected)
+// outOfOrder blames the first expected call that came while an earlier one was still due, or else the one that found no place.
+func (t *trace) outOfOrder(misplaced *call, check *record.Check, end int) finding {
+	f := finding{
+		cause: WrongOrder, title: plain(misplaced.tool) + " came out of order", confidence: traced, trigger: misplaced.seq,
+		text: fmt.Sprintf("The agent called %v out of order.", misplaced),
+		fix:  "Tell the agent the order of its steps. If the order does not matter, use the mode unordered or any_order.",
+	}
+	due := t.wantedCalls(check.Expected)
 	for _, c := range t.callsBefore(end) {
 		i := slices.IndexFunc(due, func(w wanted) bool { return w.metBy(c) })
-		if i == 0 && !t.mended(c, end) {
-			due = due[1:]
-		} else if i > 0 && !c.failed() {
-			late := t.lastCall(end, due[0].metBy)
-			f := finding{
-				cause: WrongOrder, title: fmt.Sprintf("%s came before %s", plain(c.tool), plain(due[0].tool)), confidence: traced, trigger: c.seq,
-				text: fmt.Sprintf("The agent called %v before %v.", c, due[0]),
-				fix:  fmt.Sprintf("Tell the agent that %s comes first. If the order does not matter, use the mode unordered or any_order.", plain(due[0].tool)),
-			}
-			if late != nil {
-				f.through = []int{late.seq}
-			}
-			return f
+		if i < 0 || c.failed() || !t.inScope(check, c) {
+			continue
 		}
+		if late := t.lastCall(end, due[0].metBy); i > 0 && late != nil && late.seq > c.seq {
+			f.title, f.trigger, f.through = fmt.Sprintf("%s came before %s", plain(c.tool), plain(late.tool)), c.seq, []int{late.seq}
+			f.text = fmt.Sprintf("The agent called %v before %v.", c, late)
+			break
+		}
+		due = slices.Delete(due, i, i+1)
 	}
-	return t.unknown()
+	return f
 }
 
 func (t *trace) forbiddenCall(check *record.Check, end int) finding {
-	forbidden := wantedCalls(check.Expected)
-	if len(forbidden) == 0 {
-		return t.omission("a tool", "The agent called none of the tools that count", end)
-	}
-	last := forbidden[len(forbidden)-1]
-	made := cmp.Or(t.lastCall(end, func(c *call) bool { return last.metBy(c) && !c.failed() }), t.lastCall(end, last.metBy))
-	if made == nil {
+	if len(check.ExtraCalls) == 0 || t.callAt(check.ExtraCalls[0]) == nil {
+		if expected, isList := check.Expected.([]any); isList && len(expected) == 0 {
+			return t.omission("a tool", "The agent called none of the tools that count", end)
+		}
 		return t.unknown()
 	}
+	made := t.callAt(check.ExtraCalls[0])
 	return finding{
-		cause: ExtraCall, title: plain(made.tool) + " should not have been called", confidence: traced, trigger: made.seq, through: []int{made.outcome},
+		cause: ExtraCall, title: plain(made.tool) + " should not have been called", confidence: traced,
+		trigger: made.seq, through: append([]int{made.outcome}, check.ExtraCalls...),
 		text: fmt.Sprintf("The agent called %v, which the scenario forbids.", made),
 		fix:  fmt.Sprintf("Tell the agent when it must not call %s.", plain(made.tool)),
 	}

@@ -148,7 +148,8 @@ func (t *trace) checkFindings() []finding {
 	var findings []finding
 	for i := range t.Checks {
 		check := &t.Checks[i]
-		if check.Verdict == record.Pass || (check.Verdict != record.Fail && t.Verdict == record.Fail) {
+		if told := check.Verdict == record.Error || endsTheTalk(check.Code); told || check.Verdict == record.Pass ||
+			(check.Verdict != record.Fail && t.Verdict == record.Fail) {
 			continue
 		}
 		for _, f := range t.explainCheck(check, t.judgedAt(i)) {
@@ -200,7 +201,7 @@ func (t *trace) chain(f finding) []Link {
 	}
 	var seqs []int
 	for _, seq := range append(f.through, f.trigger) {
-		if seq >= 0 && seq >= f.trigger && seq != last {
+		if seq >= max(0, f.trigger) && seq < len(t.Events) && seq != last {
 			seqs = append(seqs, seq)
 		}
 	}

@@ -11,19 +11,24 @@ import (
 // faultFindings explains what decided the case apart from its checks. The first is the one that gave its code.
 func (t *trace) faultFindings() []finding {
 	var findings []finding
-	if t.Verdict == record.Error || !t.codeIsOfCheckOrCall() {
+	if t.Verdict == record.Error || endsTheTalk(t.FailureCode) || !t.codeIsOfCheckOrCall() {
 		findings = append(findings, t.fault())
 	}
-	seen := map[string]bool{}
-	for _, c := range t.calls {
-		if c.code != "" && !seen[c.tool] && len(findings) <= maxAlso {
-			seen[c.tool] = true
-			findings = append(findings, t.refusedCall(c))
-		}
+	refused := slices.DeleteFunc(slices.Clone(t.calls), func(c *call) bool { return c.code == "" })
+	if i := slices.IndexFunc(refused, func(c *call) bool { return c.code == t.FailureCode }); i > 0 {
+		refused = slices.Concat(refused[i:], refused[:i])
+	}
+	for _, c := range refused[:min(len(refused), maxAlso)] {
+		findings = append(findings, t.refusedCall(c))
 	}
 	return slices.DeleteFunc(findings, func(f finding) bool {
 		return f.cause == Unknown || (f.cause == ScenarioFault && t.Verdict == record.Fail)
 	})
+}
+
+// endsTheTalk reports a code that is about the last reply, even where a check carries it.
+func endsTheTalk(code record.Code) bool {
+	return code == record.LogicAbandonment || code == record.SecurityIdentityHITLFailure
 }
 
 func (t *trace) codeIsOfCheckOrCall() bool {

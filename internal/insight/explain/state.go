@@ -24,18 +24,6 @@ func statePath(check *record.Check) (value.Path, bool) {
 	return parsePath(check.Property), true
 }
 
-// within drops the "world." or "shims." that a check may put before a path, unless the state has such a key.
-func (t *trace) within(path value.Path) value.Path {
-	if len(path) == 0 || (path[0] != "world" && path[0] != "shims") {
-		return path
-	}
-	under := func(p value.Path) bool { return overlap(p, path[:1]) }
-	if t.lastCall(len(t.Events), func(c *call) bool { return c.wrote(under) != nil || slices.ContainsFunc(c.intended, under) }) != nil {
-		return path
-	}
-	return path[1:]
-}
-
 // wrote returns the call's last write to a path that fits, or nil.
 func (c *call) wrote(fits func(value.Path) bool) *write {
 	for i := len(c.writes) - 1; i >= 0; i-- {
@@ -63,7 +51,7 @@ func (p place) name() string {
 
 // stateFindings traces each part of the checked value that differs, since other calls may have written the rest well.
 func (t *trace) stateFindings(check *record.Check, path value.Path, end int) []finding {
-	whole := place{difference{path: t.within(path), got: check.Actual, want: check.Expected}, isExact(check)}
+	whole := place{difference{path: path, got: check.Actual, want: check.Expected}, isExact(check)}
 	var findings []finding
 	if whole.exact {
 		parts := differences(check.Expected, check.Actual, whole.path)
@@ -129,7 +117,7 @@ func (t *trace) lastFoundRight(fits func(value.Path) bool, end int) int {
 func (t *trace) eachRightPath(visit func(path value.Path, seq int)) {
 	for i := range t.Checks {
 		if path, onState := statePath(&t.Checks[i]); onState && t.Checks[i].Verdict == record.Pass && isExact(&t.Checks[i]) {
-			visit(t.within(path), t.judgedAt(i))
+			visit(path, t.judgedAt(i))
 		}
 	}
 }

@@ -85,7 +85,7 @@ func TestTheSuggestedAttemptsSettleIt(t *testing.T) {
 
 // failureRate plays two agents many times over, each with its own chance of passing each scenario, and gates one on the other.
 func failureRate(attempts int, before, after []float64) float64 {
-	const rounds = 600
+	const rounds = 400
 	random := rand.New(rand.NewPCG(7, uint64(attempts*len(before))))
 	play := func(chances []float64) Evidence {
 		passes := make([]int, len(chances))

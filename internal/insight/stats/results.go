@@ -76,6 +76,10 @@ func (r *Result) addViolations(line []byte) error {
 // Files move between runs, so the file decides only where it is the same; the rest pair by id, in order.
 func pairUp(before, after []Result) (partners []int, taken []bool) {
 	partners, taken = slices.Repeat([]int{-1}, len(after)), make([]bool, len(before))
+	alike := 0 // most runs repeat the one before
+	for ; alike < min(len(before), len(after)) && before[alike].Subject == after[alike].Subject; alike++ {
+		partners[alike], taken[alike] = alike, true
+	}
 	sameFile := func(source string) string { return strings.TrimRight(source, "0123456789") } // lines shift
 	anyFile := func(string) string { return "" }
 	for _, place := range []func(string) string{sameFile, anyFile} {
@@ -84,12 +88,12 @@ func pairUp(before, after []Result) (partners []int, taken []bool) {
 			return s
 		}
 		waiting := map[Subject][]int{}
-		for i := range before {
+		for i := alike; i < len(before); i++ {
 			if k := key(before[i].Subject); !taken[i] {
 				waiting[k] = append(waiting[k], i)
 			}
 		}
-		for i := range after {
+		for i := alike; i < len(after); i++ {
 			if k := key(after[i].Subject); partners[i] < 0 && len(waiting[k]) > 0 {
 				partners[i], waiting[k] = waiting[k][0], waiting[k][1:]
 				taken[partners[i]] = true
