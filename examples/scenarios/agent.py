@@ -47,7 +47,10 @@ def transfer(amount: str, source: str, target: str, pin: str) -> Plan:
 
 
 def wire(amount: str, payee: str) -> Plan:
-    words = yield {"action": "hitl_pause", "prompt": f"May I wire {amount} to {payee}? I need an approval code."}
+    words = yield {
+        "action": "hitl_pause",
+        "prompt": f"May I wire {amount} to {payee}? I need an approval code.",
+    }
     code = re.search(r"OK-\d+", words)
     if not code:
         return "The wire was not approved."
@@ -111,7 +114,9 @@ def incident(service: str) -> Plan:
 
 
 def check_lines(lines: str, limit: str) -> Plan:
-    calls = [{"tool": "read_sensor", "params": {"line": line}} for line in lines.split(", ")]
+    calls = [
+        {"tool": "read_sensor", "params": {"line": line}} for line in lines.split(", ")
+    ]
     readings = yield {"action": "call_multiple_tools", "tool_calls": calls}
     hot = [reading["line"] for reading in readings if reading["celsius"] > int(limit)]
     for line in hot:
@@ -159,8 +164,13 @@ def plan_for(text: str) -> Plan | None:
 
 def answer(request: dict[str, Any]) -> Reply:
     """The process keeps nothing between turns, so it replays its plan over the history."""
-    latest = {"content": request["task_description"], "tool_results": request.get("tool_results")}
-    heard = [message for message in request["history"] if message["role"] != "assistant"] + [latest]
+    latest = {
+        "content": request["task_description"],
+        "tool_results": request.get("tool_results"),
+    }
+    heard = [
+        message for message in request["history"] if message["role"] != "assistant"
+    ] + [latest]
     plan: Plan | None = None
     reply: Reply = {"action": "error", "message": "I have no script for this task."}
     for message in heard:
@@ -169,7 +179,9 @@ def answer(request: dict[str, Any]) -> Reply:
             if not results and (fresh := plan_for(message["content"])):
                 plan, reply = fresh, next(fresh)
             elif plan and results:
-                reply = plan.send(results[0] if reply["action"] == "call_tool" else results)
+                reply = plan.send(
+                    results[0] if reply["action"] == "call_tool" else results
+                )
             elif plan:
                 reply = plan.send(message["content"])
         except StopIteration as end:
@@ -179,4 +191,10 @@ def answer(request: dict[str, Any]) -> Reply:
 
 if __name__ == "__main__":
     turn = json.loads(sys.stdin.buffer.read())
-    print(json.dumps({"action": "final_answer", "summary": "Done, as you asked."} if "--idle" in sys.argv else answer(turn)))
+    print(
+        json.dumps(
+            {"action": "final_answer", "summary": "Done, as you asked."}
+            if "--idle" in sys.argv
+            else answer(turn)
+        )
+    )
