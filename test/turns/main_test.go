@@ -4,7 +4,9 @@ package turns_test
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"maps"
+	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -45,7 +47,10 @@ func localAgent(behaviour string) int {
 	case "parent":
 		_ = exec.Command(os.Args[0], "local-agent", "child", os.Args[3]).Run() // it ends only when killed
 	case "child":
-		holdConnection(os.Args[3])
+		if connection, err := net.Dial("tcp", os.Args[3]); err == nil {
+			_, _ = io.ReadAll(connection) // the test sees it close when this process dies
+		}
+	case "hang":
 		time.Sleep(testkit.Patience)
 	}
 	return 0

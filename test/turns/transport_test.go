@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -97,6 +96,7 @@ func TestStreams(t *testing.T) {
 		"a bare end mark":       {events(hello + "data: [DONE]"), outcome{record.Pass, "hello"}},
 		"more after the mark":   {events(hello + "data: [DONE]\n\ndata: secret\n\n"), outcome{record.Pass, "hello"}},
 		"plain text":            {events("data: 4\n\ndata:  apples\n\n"), outcome{record.Pass, "4 apples"}},
+		"text of other events":  {events("event: status\ndata: secret\n\nevent: token\ndata: hi\n\n"), outcome{record.Pass, "hi"}},
 		"a long event":          {events("data: " + strings.Repeat("x", 1<<17) + "\n\n"), outcome{record.Pass, "xxx"}},
 		"plain JSON":            {done, outcome{record.Pass, "done"}},
 		"an error event":        {events(hello + "event: error\ndata: overloaded\n\n" + hello), outcome{record.Fail, "overloaded"}},
@@ -125,8 +125,8 @@ func TestAToolCallMayComeInPieces(t *testing.T) {
 	testkit.NewProject(t).Run(shop(refunded), agent.URL, "--protocol", "sse").Gives(record.Pass)
 }
 
-func runLocal(p *testkit.Project, scenario M, behaviour string) testkit.Run {
-	return p.Run(scenario, "", "--protocol", "local", "--agent-cmd", `"`+p.Binary+`" local-agent `+behaviour)
+func runLocal(p *testkit.Project, scenario M, behaviour string, flags ...string) testkit.Run {
+	return p.Run(scenario, "", append(flags, "--protocol", "local", "--agent-cmd", `"`+p.Binary+`" local-agent `+behaviour)...)
 }
 
 func TestLocalCommands(t *testing.T) {
@@ -147,13 +147,9 @@ func TestLocalCommands(t *testing.T) {
 	}
 	p := testkit.NewProject(t)
 	runLocal(p, shop(refunded), "refund").Gives(record.Pass)
+	outcome{record.Error, "deadline"}.check(t, runLocal(p, lenient, "hang", "--timeout", "100ms"))
 	outcome{record.Error, "cannot start"}.check(t, p.Run(lenient, "", "--protocol", "local", "--agent-cmd", "./no-such-agent"))
 }
-
-// held keeps the child's connection from being collected: it closes only when the child dies.
-var held net.Conn
-
-func holdConnection(address string) { held, _ = net.Dial("tcp", address) }
 
 func TestStoppingALocalCommandStopsItsChildren(t *testing.T) {
 	t.Parallel()
@@ -215,10 +211,10 @@ func TestSockets(t *testing.T) {
 		return serveLines(t, "tcp", loopback, func(_ any, connection net.Conn) { fmt.Fprint(connection, text) })
 	}
 	run(shop(refunded), serveLines(t, "tcp", loopback, good)).Gives(record.Pass)
-	run(shop(refunded), serveLines(t, "unix", filepath.Join(t.TempDir(), "s"), good)).Gives(record.Pass)
+	run(shop(refunded), serveLines(t, "unix", p.Path("s"), good)).Gives(record.Pass)
 	outcome{record.Pass, "done"}.check(t, run(lenient, writes(value.Text(done))))
 	outcome{record.Error, "JSON"}.check(t, run(lenient, writes(`{"action": "final_`)))
 	outcome{record.Error, "without a reply"}.check(t, run(lenient, writes("")))
 	outcome{record.Error, "deadline"}.check(t, run(lenient, serveLines(t, "tcp", loopback, stayOpen), "--timeout", "100ms"))
-	outcome{record.Error, "cannot connect"}.check(t, run(lenient, "unix:"+filepath.Join(t.TempDir(), "none")))
+	outcome{record.Error, "cannot connect"}.check(t, run(lenient, "unix:none"))
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // function returns nil for those that the library's version serves. The library
-// lists objects in random order, reads ids as floats and adds money in binary.
+// lists objects in random order, reads ids as floats, adds money in binary and lets whole numbers wrap around.
 func function(name string, arguments int) operation {
 	if name == "round" && arguments == 2 {
 		return roundTo
@@ -34,8 +34,34 @@ func function(name string, arguments int) operation {
 		return fromJSON
 	case "sum":
 		return sum
+	case "uniq":
+		return unique
+	case "abs":
+		return absolute
+	case "int":
+		return whole
 	}
 	return nil
+}
+
+// descends lists the library's functions that walk nested lists without counting the work.
+func descends(name string) bool {
+	return slices.Contains([]string{"min", "max", "mean", "median", "flatten"}, name)
+}
+
+// weigh counts the work of walking a value, and passes it on.
+func weigh(run *evaluation, operands []any) (any, error) {
+	_, err := run.plain(operands[0])
+	return operands[0], err
+}
+
+func (run *evaluation) list(v any) ([]any, error) {
+	list, err := run.plain(v)
+	items, ok := list.([]any)
+	if err == nil && !ok {
+		err = fmt.Errorf("%s is not a list", kind(list))
+	}
+	return items, err
 }
 
 func listing(entry func(key string, item any) any) operation {
@@ -78,13 +104,9 @@ func fromJSON(run *evaluation, operands []any) (any, error) {
 }
 
 func sum(run *evaluation, operands []any) (any, error) {
-	list, err := run.plain(operands[0])
+	items, err := run.list(operands[0])
 	if err != nil {
 		return nil, err
-	}
-	items, ok := list.([]any)
-	if !ok {
-		return nil, fmt.Errorf("sum takes a list, not %s", kind(list))
 	}
 	total := new(big.Rat)
 	for _, item := range items {
@@ -94,6 +116,40 @@ func sum(run *evaluation, operands []any) (any, error) {
 		total.Add(total, decimal(item))
 	}
 	return number(total)
+}
+
+func unique(run *evaluation, operands []any) (any, error) {
+	items, err := run.list(operands[0])
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(items), func(item any) bool {
+		key := string(value.JSON(item))
+		repeated := seen[key]
+		seen[key] = true
+		return repeated
+	}), err
+}
+
+func absolute(_ *evaluation, operands []any) (any, error) {
+	if _, ok := finite(operands[0]); !ok {
+		return nil, fmt.Errorf("abs takes a number, not %s", kind(operands[0]))
+	}
+	return number(new(big.Rat).Abs(decimal(operands[0])))
+}
+
+// whole drops the fraction of a number, or of text that spells one.
+func whole(_ *evaluation, operands []any) (any, error) {
+	v := operands[0]
+	if text, isText := v.(string); isText {
+		var isNumber bool
+		if v, isNumber = readNumber(text); !isNumber {
+			return nil, fmt.Errorf("%s is not a number", quote(text))
+		}
+	}
+	if _, ok := finite(v); !ok {
+		return nil, fmt.Errorf("int takes a number or text, not %s", kind(operands[0]))
+	}
+	exact := decimal(v)
+	return number(exact.SetInt(new(big.Int).Quo(exact.Num(), exact.Denom())))
 }
 
 // roundTo rounds halves away from zero.

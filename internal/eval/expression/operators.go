@@ -78,8 +78,14 @@ func spells(a, other any) bool {
 	if _, isNumber := value.Float(other); !isNumber {
 		return false
 	}
+	read, isNumber := readNumber(text)
+	return isNumber && value.Equal(read, other)
+}
+
+func readNumber(text string) (any, bool) {
 	read, err := value.ParseNumber(strings.TrimSpace(text))
-	return err == nil && value.Equal(read, other)
+	_, isFinite := finite(read)
+	return read, err == nil && isFinite
 }
 
 func ordering(holds func(order int) bool) operatorFunc {
@@ -198,6 +204,8 @@ func decimal(v any) *big.Rat {
 		return new(big.Rat).SetInt64(int64(n))
 	case int64:
 		return new(big.Rat).SetInt64(n)
+	case value.BigInt:
+		v = string(n)
 	}
 	r, _ := new(big.Rat).SetString(value.Text(v))
 	return r

@@ -2,7 +2,10 @@ package expression
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
@@ -53,6 +56,11 @@ func (r *rewriter) replace(node ast.Node) ast.Node {
 		if own := function(n.Name, len(n.Arguments)); own != nil {
 			return r.call(own, n.Arguments...)
 		}
+		if descends(n.Name) {
+			for i, argument := range n.Arguments {
+				n.Arguments[i] = r.call(weigh, argument)
+			}
+		}
 	}
 	return nil
 }
@@ -72,10 +80,18 @@ func readName(name string, lenient bool) operation {
 	return func(run *evaluation, _ []any) (any, error) {
 		found, ok := run.env[name]
 		if !ok && !lenient {
-			return nil, &Error{Reason: fmt.Sprintf("nothing is named %q", name), Missing: name}
+			return nil, &Error{Reason: fmt.Sprintf("nothing is named %q%s", name, knownNames(run.env)), Missing: name}
 		}
 		return found, nil
 	}
+}
+
+func knownNames(env map[string]any) string {
+	const mostListed = 12
+	if len(env) == 0 || len(env) > mostListed {
+		return ""
+	}
+	return " (known here: " + strings.Join(slices.Sorted(maps.Keys(env)), ", ") + ")"
 }
 
 func readKey(at site, fixed, lenient bool) operation {
@@ -91,7 +107,7 @@ func readKey(at site, fixed, lenient bool) operation {
 		failure := &Error{Reason: fmt.Sprintf("%s has no %s", at.text, quote(key)), inputs: at.inputs}
 		if _, isObject := operands[0].(map[string]any); isObject && fixed {
 			failure.Missing, _ = key.(string)
-			failure.inputs = at.owners
+			failure.inputs = at.owners[0]
 		}
 		return nil, failure
 	}
@@ -101,8 +117,21 @@ func binary(at site, apply func(run *evaluation, a, b any) (any, error)) operati
 	return func(run *evaluation, operands []any) (any, error) {
 		result, err := apply(run, operands[0], operands[1])
 		if err != nil {
-			return nil, &Error{Reason: fmt.Sprintf("in %s, %v", at.text, err), inputs: at.inputs}
+			return nil, &Error{Reason: fmt.Sprintf("in %s, %v", at.text, err), inputs: at.culprits(operands)}
 		}
 		return result, nil
 	}
+}
+
+// culprits takes an operand that is no number, beside one that is, for the wrong one.
+func (at site) culprits(operands []any) []string {
+	_, left := finite(operands[0])
+	_, right := finite(operands[1])
+	switch {
+	case left && !right:
+		return at.owners[1]
+	case right && !left:
+		return at.owners[0]
+	}
+	return at.inputs
 }

@@ -20,7 +20,9 @@ type findings struct {
 type site struct {
 	text   string   // of a lookup, the object; else the whole operation
 	inputs []string // the names that it depends on
-	owners []string // of a lookup by a fixed key, the names that the object is a part of
+	// owners are, for each operand, the names whose value it is a part of or is computed from.
+	// state.orders[args.order] depends on args, but its shape is the state's.
+	owners [2][]string
 }
 
 type visitor func(node *ast.Node)
@@ -56,9 +58,9 @@ func survey(root ast.Node) (*findings, error) {
 	for _, node := range nodes {
 		switch n := node.(type) {
 		case *ast.MemberNode:
-			f.sites[n] = site{text: n.Node.String(), inputs: f.inputs(n), owners: f.owners(n)}
+			f.sites[n] = site{text: n.Node.String(), inputs: f.inputs(n), owners: [2][]string{f.owners(n.Node)}}
 		case *ast.BinaryNode:
-			f.sites[n] = site{text: n.String(), inputs: f.inputs(n)}
+			f.sites[n] = site{text: n.String(), inputs: f.inputs(n), owners: [2][]string{f.owners(n.Left), f.owners(n.Right)}}
 		}
 	}
 	return f, nil

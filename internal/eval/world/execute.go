@@ -24,6 +24,11 @@ func scenarioFault(tool string, err error) *refusal {
 	return refuse(record.Faultf(record.Unscored, record.InfraSimulatorException, "the tool %s: %v", tool, err), "the tool could not run")
 }
 
+func tooMuchData() *record.Fault {
+	return record.Faultf(record.Error, record.InfraResourceExhausted,
+		"the tool calls of one case carried more than %d MiB, or a value %v", maxBytes>>20, value.ErrTooDeep)
+}
+
 func badArguments(reason string) *refusal {
 	return &refusal{reason: record.Clip("invalid arguments: "+reason, 1000)}
 }
@@ -114,8 +119,7 @@ func (w *World) run(t *tool, call *record.Call, env map[string]any) (any, *refus
 		return nil, scenarioFault(t.name, err)
 	}
 	if !w.afford(&p) {
-		return nil, refuse(record.Faultf(record.Error, record.InfraResourceExhausted,
-			"the tools of one case returned and wrote more than %d MiB, or a value %v", maxBytes>>20, value.ErrTooDeep), "too much data")
+		return nil, refuse(tooMuchData(), "too much data")
 	}
 	if p.refused {
 		return nil, &refusal{reason: cmp.Or(p.refusal, "the call failed")}

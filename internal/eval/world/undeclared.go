@@ -12,7 +12,8 @@ import (
 // A call that the agent made by itself needs no simulator.
 func (s *Spec) undeclared(name string, reported bool) *record.Fault {
 	document, _ := s.scenario.Document.Value.(map[string]any)
-	simulator, implied := simulatorOf(name)
+	simulator, _, prefixed := strings.Cut(name, "_")
+	implied := prefixed && scenario.IsSimulator(simulator)
 	shims, listed := document["enabled_shims"]
 	enabled := implied && (mentions(shims, simulator) || mentions(shims, "*"))
 	switch {
@@ -24,15 +25,6 @@ func (s *Spec) undeclared(name string, reported bool) *record.Fault {
 			"the call to %.80q needs a %s simulator, and none is built in; declare the tool under tools", name, simulator)
 	}
 	return nil
-}
-
-// simulatorOf knows the tool prefixes that AES 1.4 gives to simulators.
-func simulatorOf(tool string) (string, bool) {
-	prefix, _, found := strings.Cut(tool, "_")
-	return prefix, found && slices.Contains([]string{
-		"api", "browser", "calendar", "cicd", "cloud", "crm", "database", "email", "erp", "git",
-		"iot", "jira", "kb", "security", "slack", "social", "stripe", "support", "terminal", "vector",
-	}, prefix)
 }
 
 // names reports whether a policy, a check or a metric of the scenario speaks of the tool.

@@ -20,7 +20,7 @@ type World struct {
 	calls     []record.Call
 	succeeded map[string]bool
 	faults    []*record.Fault
-	bytes     int // of the results and writes so far
+	bytes     int // of the arguments, results and writes so far
 }
 
 const (
@@ -35,7 +35,7 @@ func (w *World) Call(call agent.ToolCall) agent.ToolResult {
 	defer w.mu.Unlock()
 	made := record.Call{Name: call.Name, Arguments: call.Arguments}
 	if !w.begin(&made) {
-		return agent.ToolResult{ID: call.ID, Name: call.Name, Result: errorResult("too many calls"), Failed: true}
+		return agent.ToolResult{ID: call.ID, Name: call.Name, Result: errorResult("the case is over its limits"), Failed: true}
 	}
 	env := w.environment(made.Arguments)
 	result, refused := w.execute(&made, env)
@@ -74,6 +74,10 @@ func (w *World) Report(call record.Call) {
 func (w *World) begin(call *record.Call) bool {
 	if len(w.calls) >= maxCalls {
 		w.addFault(record.Faultf(record.Error, record.InfraResourceExhausted, "the agent made more than %d tool calls in one case", maxCalls))
+		return false
+	}
+	if !w.count(call.Arguments, 0) {
+		w.addFault(tooMuchData())
 		return false
 	}
 	if call.Arguments == nil {

@@ -115,6 +115,7 @@ func TestWhatACallComesTo(t *testing.T) {
 		"text for a number":           {shop, []string{`refund {"order": "A1", "amount": "40"}`}, `invalid arguments`, ""},
 		"an object for a key":         {shop, []string{`mark {"order": {}}`}, `invalid arguments`, ""},
 		"an index past the end":       {shop, []string{`slot {"index": 5}`}, `invalid arguments`, ""},
+		"text in the state":           {strings.Replace(shop, "total: 40", "total: '40'", 1), []string{refund}, `could not run`, authors},
 		"a misspelt state key":        {shop, []string{`typo {"order": "A1"}`}, `could not run`, authors},
 		"a misspelt argument":         {shop, []string{`slip {"order": "A1"}`}, `could not run`, authors},
 

@@ -52,7 +52,7 @@ type program struct {
 func (p *program) run(ctx context.Context, r request) (agent.Reply, error) {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	stdout, stderr := boundedBuffer{overflow: stop}, new(tail)
+	stdout, stderr := boundedBuffer{overflow: stop}, new(plugin.Tail)
 	command := plugin.Command(running, p.argv)
 	command.Dir, command.Env = p.dir, p.env
 	if r.mcpURL != "" {

@@ -28,7 +28,7 @@ func interpret(body any, status int) (agent.Reply, error) {
 	fields, _ := body.(map[string]any)
 	word, _ := fields["action"].(string)
 	if word == "" {
-		return agent.Reply{}, noAction(body, status)
+		return agent.Reply{}, noAction(body)
 	}
 	reply := agent.Reply{Action: actionOf(word), Rule: "the reply's action", Raw: body, HTTPStatus: status}
 	said := saidIn(fields)
@@ -64,16 +64,13 @@ func actionOf(word string) record.Action {
 	return record.Action(strings.ToLower(strings.TrimSpace(word)))
 }
 
-func noAction(body any, status int) error {
+func noAction(body any) error {
 	got := "an empty reply"
 	if body != nil {
 		got = record.Clip(string(value.JSON(body)), 200)
 	}
-	hint := "for an ordinary REST API, give the agent as openapi://URL"
-	if status == 0 {
-		hint = "an ordinary REST API is reached as openapi://URL"
-	}
-	return wire.Malformed(`the agent's reply has no "action", as in {"action": "final_answer", "summary": "…"}; got %s; %s`, got, hint)
+	return wire.Malformed(`the agent's reply has no "action", as in {"action": "final_answer", "summary": "…"}; got %s; `+
+		"for an ordinary REST API, give the agent as openapi://URL", got)
 }
 
 // saidIn finds the reply's text. An answer under a common name of its own is read too,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"agentv/internal/eval/agent"
@@ -56,6 +57,8 @@ func (m *merger) add(event stream.Event) (done bool, err error) {
 			return false, wire.Malformed("an event of the agent's stream holds broken JSON: %v", err)
 		}
 		fields, _ = parsed.(map[string]any)
+	} else if !slices.Contains([]string{"", "message", "token", "delta", "chunk", "content", "text", "error"}, event.Type) {
+		return false, nil // the text of a ping or a progress note is no part of the answer
 	}
 	action, _ := fields["action"].(string)
 	reportsError := action == "" && firstFilled(fields["error"]) != nil && fields["error"] != false
