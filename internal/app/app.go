@@ -43,13 +43,17 @@ func (a *App) Store(ctx context.Context) (*store.Store, error) {
 		return a.store, nil
 	}
 	var err error
-	a.store, err = store.OpenSQLite(ctx, a.Project.DataDir())
+	if url := a.Project.Env[store.URLVariable]; url != "" {
+		a.store, err = store.OpenPostgres(ctx, url)
+	} else {
+		a.store, err = store.OpenSQLite(ctx, a.Project.DataDir())
+	}
 	return a.store, err
 }
 
 // hasStore lets commands that only read leave a folder as they found it.
 func (a *App) hasStore() bool {
-	return exists(store.SQLitePath(a.Project.DataDir()))
+	return a.Project.Env[store.URLVariable] != "" || exists(store.SQLitePath(a.Project.DataDir()))
 }
 
 // Notary loads the project's signing key, creating it if needed.

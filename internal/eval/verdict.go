@@ -2,8 +2,8 @@ package eval
 
 import (
 	"cmp"
-	"slices"
 
+	"agentv/internal/eval/score"
 	"agentv/internal/record"
 )
 
@@ -37,7 +37,7 @@ func unanswered(prompt string, cause any) error {
 
 // doubtNegations keeps a reply that may be no answer at all from passing on what it does not say.
 func (p *play) doubtNegations(checks []record.Check, status string) {
-	if len(checks) > 0 && !slices.ContainsFunc(checks, func(c record.Check) bool { return !c.Negate }) {
+	if len(checks) > 0 && score.OnlyAbsences(checks) {
 		p.fault(record.Faultf(record.Unscored, record.LogicUncertainty,
 			"the status %q is unknown, and negated checks alone cannot show that the agent finished; map it under overrides", status))
 	}

@@ -11,7 +11,9 @@ import (
 	"io/fs"
 	"iter"
 	"strings"
+	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/pressly/goose/v3"
 )
 
@@ -37,7 +39,18 @@ type Store struct {
 	Reader
 	readers, writer *sql.DB
 	claim           func(ctx context.Context, name string) (release func(), held bool, err error)
+	pool            *pgxpool.Pool // behind writer; nil for SQLite
+	closers         []func()
 }
+
+// Shared reports whether other machines can use the store.
+func (s *Store) Shared() bool { return s.pool != nil }
+
+// Pools returns a shared store's connections, for a queue that works in the store's transactions.
+func (s *Store) Pools() (*sql.DB, *pgxpool.Pool) { return s.writer, s.pool }
+
+// Unwrap returns the transaction as database/sql knows it.
+func (tx Tx) Unwrap() *sql.Tx { return tx.SQL.(*sql.Tx) }
 
 // Write runs change in one transaction, which is durable when Write returns nil.
 func (s *Store) Write(ctx context.Context, change func(Tx) error) error {
@@ -60,18 +73,43 @@ func (s *Store) Claim(ctx context.Context, name string) (release func(), held bo
 	return s.claim(ctx, name)
 }
 
+// Exclusively waits for a claim, and holds it while work runs.
+func (s *Store) Exclusively(ctx context.Context, name string, work func() error) error {
+	for {
+		release, held, err := s.Claim(ctx, name)
+		if err != nil {
+			return err
+		}
+		if held {
+			defer release()
+			return work()
+		}
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
 // Close closes the connections.
-func (s *Store) Close() error { return errors.Join(s.readers.Close(), s.writer.Close()) }
+func (s *Store) Close() error {
+	err := errors.Join(s.readers.Close(), s.writer.Close())
+	for _, closer := range s.closers {
+		closer()
+	}
+	return err
+}
 
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, options ...goose.ProviderOption) error {
+func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(dialect, db, files, append(options, goose.WithDisableGlobalRegistry(true))...)
+	provider, err := goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}
