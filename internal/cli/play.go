@@ -46,7 +46,7 @@ func (s *session) play(ctx context.Context, outputs []string, prepare func(app.H
 		s.err.line("agentv: %v", reportErr)
 	}
 	switch {
-	case ctx.Err() != nil && run.Status != record.Complete:
+	case (ctx.Err() != nil || errors.Is(stopped, app.ErrCancelled)) && run.Status != record.Complete:
 		return exitInterrupted
 	case run.Totals.Failed > 0:
 		return exitFailed

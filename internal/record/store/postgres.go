@@ -79,7 +79,7 @@ func advisoryClaims(pool *pgxpool.Pool) func(context.Context, string) (func(), b
 			return nil, err
 		}
 		var held bool
-		err = pooled.QueryRow(ctx, `SELECT pg_try_advisory_lock($1 # hashtext(current_schema()))`, int64(binary.BigEndian.Uint64(digest[:]))).Scan(&held)
+		err = pooled.QueryRow(ctx, `SELECT pg_try_advisory_lock($1::bigint # hashtext(current_schema()))`, int64(binary.BigEndian.Uint64(digest[:]))).Scan(&held)
 		if !held {
 			pooled.Release()
 			return nil, err
