@@ -31,7 +31,7 @@ func TestAddresses(t *testing.T) {
 		"tcp:localhost": "", "unix:": "", "http://localhost:1": "", "": "",
 	} {
 		got := ""
-		if address, err := parseAddress(endpoint, "/project"); err == nil {
+		if address, err := ParseAddress(endpoint, "/project"); err == nil {
 			got = address.String()
 		}
 		testkit.Equal(t, endpoint, got, want)
@@ -90,7 +90,7 @@ func FuzzReply(f *testing.F) {
 				t.Errorf("%q gave %s, %v", text, value.JSON(reply), err)
 			}
 		}
-		address, _ := parseAddress("localhost:1", "")
+		address, _ := ParseAddress("localhost:1", "")
 		check(decode(&httpclient.Response{URL: address, Body: []byte(text)}))
 		var m merger
 		if _, err := m.add(stream.Event{Data: text}); err == nil {

@@ -20,7 +20,7 @@ import (
 
 // Socket connects to an agent at tcp:HOST:PORT or unix:PATH. Each turn is a connection, with one line of JSON each way.
 func Socket(target agent.Target, shared agent.Shared) (agent.Agent, error) {
-	address, err := parseAddress(target.Endpoint, shared.Project.Root)
+	address, err := ParseAddress(target.Endpoint, shared.Project.Root)
 	if err != nil {
 		return nil, err
 	}
@@ -37,8 +37,8 @@ func Socket(target agent.Target, shared agent.Shared) (agent.Agent, error) {
 	return newSpeaker(target, func(*agent.Case) exchange { return send })
 }
 
-// parseAddress puts the network in Scheme and the address in Opaque.
-func parseAddress(endpoint, root string) (*url.URL, error) {
+// ParseAddress reads a socket agent's endpoint; a relative path starts at root. It puts the network in Scheme and the address in Opaque.
+func ParseAddress(endpoint, root string) (*url.URL, error) {
 	endpoint = strings.TrimSpace(endpoint)
 	if path, isUnix := strings.CutPrefix(endpoint, "unix:"); isUnix && path != "" {
 		if path = strings.TrimPrefix(path, "//"); !filepath.IsAbs(path) && !strings.HasPrefix(path, "@") {
