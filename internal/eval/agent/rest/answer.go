@@ -54,10 +54,13 @@ func (f finder) in(l layers) (found answer, ok bool) {
 		}
 		for _, layer := range l {
 			candidate, present := layer[name]
-			if !present || f.passesOver(name, candidate) {
+			if !present {
 				continue
 			}
-			opened := f.open(candidate, layer)
+			opened, counts := f.consider(name, candidate, layer)
+			if !counts {
+				continue
+			}
 			if opened.key = name; opened.value != "" && !opened.silent {
 				return opened, true
 			}
@@ -73,16 +76,15 @@ func (f finder) in(l layers) (found answer, ok bool) {
 	return found, ok
 }
 
-func (f finder) passesOver(name string, candidate field) bool {
-	if candidate.path() == f.status || value.Equal(f.sent[candidate.key], candidate.value) && name != "messages" {
-		return true
-	}
+// consider opens a field that has one of the answer's keys. It is false if the field turns out to be something else.
+func (f finder) consider(name string, candidate field, beside fields) (answer, bool) {
 	if among(name, "choices candidates artifacts parts messages") { // these count only in their chat shapes
-		list, _ := candidate.value.([]any)
-		_, isChat := f.chat(list)
-		return !isChat
+		return f.chat(list(candidate.value))
 	}
-	return false
+	if candidate.path() == f.status || value.Equal(f.sent[candidate.key], candidate.value) {
+		return answer{}, false
+	}
+	return f.open(candidate, beside), true
 }
 
 // open looks inside a field for the text that it wraps.

@@ -18,7 +18,7 @@ import (
 	"agentv/internal/value"
 )
 
-// documentTimeout bounds each request for the document.
+// documentTimeout bounds each request for the document, and ends a search that is failing.
 const documentTimeout = 10 * time.Second
 
 // handshake is one search for the document. Its other fields are set once done is closed.
@@ -77,11 +77,10 @@ func (a *Agent) await(ctx context.Context, auth any) (*handshake, error) {
 func (a *Agent) shakeHands(ctx context.Context, h *handshake, key string, auth any) {
 	defer close(h.done)
 	session := a.endpoint.Open(&agent.Case{Metadata: map[string]any{"auth": auth}})
-	why := ""
+	why, started := "", time.Now()
 	for _, u := range a.documentURLs() {
 		asked, cancel := context.WithTimeout(ctx, documentTimeout)
 		response, err := session.Do(asked, wire.Request{URL: u, Retry: httpclient.Retry{Tries: 3, FirstWait: 50 * time.Millisecond}})
-		hung := asked.Err() != nil
 		cancel()
 		if err != nil && session.NeverSent() {
 			// Nothing is known yet about an agent that is down, so the next case asks again.
@@ -106,7 +105,7 @@ func (a *Agent) shakeHands(ctx context.Context, h *handshake, key string, auth a
 		if err != nil {
 			why = fmt.Sprintf(" (%v)", err)
 		}
-		if hung {
+		if why != "" && time.Since(started) >= documentTimeout {
 			break
 		}
 	}

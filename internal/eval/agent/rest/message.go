@@ -20,10 +20,11 @@ type message struct {
 	status     status
 	finder     finder
 	answer     answer
+	polled     bool
 }
 
 func readMessage(response *httpclient.Response, r *rules, sent map[string]any, polled bool) *message {
-	m := &message{Response: response}
+	m := &message{Response: response, polled: polled}
 	m.body, m.unreadable = wire.Decode(response)
 	if m.unreadable == nil {
 		m.unreadable = notAnAnswer(response)
@@ -75,7 +76,12 @@ func (m *message) isReceipt() bool {
 func (m *message) onlyReceipt(object fields) bool {
 	for name, f := range object {
 		switch {
-		case isID(f.key), slices.Contains(pollKeys(), name), value.Equal(m.finder.sent[f.key], f.value):
+		case value.Equal(m.finder.sent[f.key], f.value):
+			// A job's record repeats its input. With no job, the echo is the agent's answer.
+			if !m.polled && m.jobID().value == nil && m.statedPoll().url == nil {
+				return false
+			}
+		case isID(f.key), slices.Contains(pollKeys(), name):
 		case among(name, "links urls resulturl responseurl cancelurl progress percent eta position queueposition retryafter"):
 		case among(name, "created createdat updatedat submittedat startedat timestamp"), name == "status" && f.value == "":
 		case (name == "data" || isJobWord(name)) && f.object() != nil && m.onlyReceipt(f.object()):

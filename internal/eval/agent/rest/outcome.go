@@ -49,6 +49,8 @@ func (j *job) finalAnswer(m *message) (agent.Reply, error) {
 		reply.UnknownStatus = s.String()
 	case s.meaning == unknown:
 		reply.UnknownStatus, reply.Rule = s.word(), reply.Rule+", which no rule knows"
+	case m.answer.key == "" && reply.Values != nil && len(reply.Values) == 0:
+		reply.UnknownStatus = "a reply with no content of its own"
 	case !s.overridden && s.meaning != decided:
 		reply.UnknownStatus = misgiving(m.layers)
 	}

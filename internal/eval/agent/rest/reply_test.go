@@ -54,6 +54,7 @@ func TestRepliesWithNothingToPoll(t *testing.T) {
 		{`{"status": "We could not reach the model in time", "message": "m"}`, "final_answer?: m"},
 		{`{"status": "completed", "answer": "a", "error": "step 2 failed"}`, "final_answer?: a"},
 		{`{"choices": [{"finish_reason": "length", "message": {"role": "assistant", "content": "a"}}]}`, "final_answer?: a"},
+		{M{"task_description": task}, "final_answer?: …"},
 
 		// Pauses.
 		{`{"status": "pending", "message": "m"}`, "hitl_pause: m"},
@@ -89,7 +90,8 @@ func TestRepliesWithNothingToPoll(t *testing.T) {
 		{`{}`, malformed},
 		{`{"answer": null}`, malformed},
 		{`{"job_id": "j1", "created_at": 5}`, malformed + "nothing to poll…"},
-		{M{"task_description": task}, malformed},
+		{M{"task_description": task, "id": 1}, malformed},
+		{strings.Repeat(`{"messages": [{"role": "ai", "content": `, 60) + "null" + strings.Repeat("}]}", 60), malformed + "no answer…"},
 		{`{"status": "running", "message": "approved"}`, malformed + "nothing to poll…"},
 		{`{"status": "success", "data": {"status": "queued"}}`, malformed},
 		{`{"done": false, "response": "par"}`, malformed},

@@ -12,7 +12,7 @@ import (
 // Sensitive tells by a header's or a parameter's name whether its value may be a credential.
 func Sensitive(name string) bool {
 	name = strings.ToLower(name)
-	if name == "idempotency-key" || name == "www-authenticate" || strings.Contains(name, "tokens") {
+	if name == "idempotency-key" || name == "www-authenticate" || name == "author" || strings.Contains(name, "tokens") {
 		return false
 	}
 	return name == "code" || name == "sig" || name == "pwd" || name == "pass" || strings.HasSuffix(name, "key") ||
