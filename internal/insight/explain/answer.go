@@ -19,27 +19,6 @@ func (t *trace) failedCall(failed *call, so string, confidence float64, end int)
 	}
 }
 
-// omission blames the answer that ended a task before the call to tool was made.
-func (t *trace) omission(tool, missing string, end int) finding {
-	seq, answer := t.answerBefore(end)
-	f := finding{confidence: traced, trigger: seq, text: missing + "."}
-	switch {
-	case declines(answer):
-		f.cause, f.title = Declined, "declined instead of calling "+tool
-		f.text += " The agent declined: " + show(answer) + "."
-		f.fix = fmt.Sprintf("Look in the agent's instructions for what made it decline, and say when it should call %s.", tool)
-	case asks(answer):
-		f.cause, f.title = MissingCall, "asked instead of calling "+tool
-		f.text += " The agent ended with a question: " + show(answer) + "."
-		f.fix = fmt.Sprintf("Put the answer in the task, or have the agent pause (hitl_pause) and script the reply under hitl, so that it gets to %s.", tool)
-	default:
-		f.cause, f.title = ClaimedSuccess, "answered without calling "+tool
-		f.text += " The agent answered " + show(answer) + " all the same."
-		f.fix = fmt.Sprintf("Have the agent call %s, and see it succeed, before it answers.", tool)
-	}
-	return f
-}
-
 // answerFinding explains a missed check on what the agent said, or on how it replied.
 func (t *trace) answerFinding(check *record.Check, end int) finding {
 	seq, answer := t.answerBefore(end)
@@ -83,7 +62,7 @@ func (t *trace) wrongAnswer(f finding, check *record.Check, answer string, end i
 		f.fix = "The pattern reads like a description of good behaviour, which no answer will match. agentv lint --fix makes it a judge check."
 	case check.Mode == "exact" && check.Target == "message" && expected != "" && strings.Contains(strings.ToLower(value.Text(check.Actual)), strings.ToLower(expected)):
 		f.title, f.fix = "the answer holds the text but is not equal to it", "The expected text is in the answer. If that is enough, use mode: contains."
-	case declines(answer):
+	case refusalIn(answer) != "":
 		f.cause, f.title = Declined, "declined the task"
 		f.fix = "Look in the agent's instructions for what made it decline, or give the task what the agent says it lacks."
 	case source != "":

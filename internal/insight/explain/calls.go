@@ -3,11 +3,9 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"agentv/internal/record"
-	"agentv/internal/value"
 )
 
 // maxPaired bounds the missing calls, and the calls made, that are held against each other.
@@ -16,44 +14,6 @@ const maxPaired = 200
 func onCalls(check *record.Check) bool {
 	return check.Target == "tool_calls" || len(check.MissingCalls)+len(check.ExtraCalls) > 0
 }
-
-// wanted is a call that a check expects.
-type wanted struct {
-	tool      string
-	arguments any  // nil if any will do
-	untyped   bool // the values may come from a dataset, where "40" is also 40
-}
-
-func (t *trace) wantedCalls(expected any) []wanted {
-	entries, _ := expected.([]any)
-	var calls []wanted
-	for _, entry := range entries[:min(len(entries), maxPaired)] {
-		fields, isObject := entry.(map[string]any)
-		if !isObject {
-			fields = map[string]any{"name": entry}
-		}
-		calls = append(calls, wanted{value.Text(fields["name"]), fields["arguments"], t.RowData != nil})
-	}
-	return calls
-}
-
-func (w wanted) String() string {
-	if _, listed := w.arguments.(map[string]any); !listed {
-		return plain(w.tool)
-	}
-	return signature(w.tool, w.arguments)
-}
-
-func (w wanted) differences(c *call) []difference {
-	if w.arguments == nil {
-		return nil
-	}
-	return slices.DeleteFunc(differences(w.arguments, c.arguments, nil), func(d difference) bool {
-		return w.untyped && !d.absent && value.Equal(parsed(d.want), d.got)
-	})
-}
-
-func (w wanted) metBy(c *call) bool { return w.tool == c.tool && len(w.differences(c)) == 0 }
 
 // inScope reports whether a check sees a call: a metric sees the whole case, any other only its node.
 func (t *trace) inScope(check *record.Check, c *call) bool {
@@ -97,77 +57,6 @@ func (t *trace) callFindings(check *record.Check, end int) []finding {
 	return findings
 }
 
-// spareCalls are those that may have been meant as a missing one: those that matched nothing, and unmended failures.
-func (t *trace) spareCalls(check *record.Check, missing []wanted, extra map[int]bool, end int) []*call {
-	var calls, spare []*call
-	for _, c := range t.callsBefore(end) {
-		if t.inScope(check, c) && slices.ContainsFunc(missing, func(w wanted) bool { return w.tool == c.tool }) {
-			calls = append(calls, c)
-		}
-	}
-	calls = calls[max(0, len(calls)-maxPaired):]
-	for i, c := range calls {
-		if extra[c.seq] || (c.failed() && !mended(c, calls[i+1:], missing)) {
-			spare = append(spare, c)
-		}
-	}
-	return spare
-}
-
-// mended reports whether a later call that worked is at least as like a failed call as any missing one is.
-func mended(failed *call, later []*call, missing []wanted) bool {
-	closest := math.MaxInt
-	for _, w := range missing {
-		if w.tool == failed.tool {
-			closest = min(closest, distance(w.differences(failed)))
-		}
-	}
-	return slices.ContainsFunc(later, func(c *call) bool {
-		return c.tool == failed.tool && !c.failed() && distance(differences(c.arguments, failed.arguments, nil)) <= closest
-	})
-}
-
-// nearest gives each missing call the closest spare call to the same tool, or nil. The closest pairs choose first.
-func nearest(missing []wanted, spare []*call) []*call {
-	type pair struct {
-		wanted, distance int
-		made             *call
-	}
-	var pairs []pair
-	for i, w := range missing {
-		for _, c := range slices.Backward(spare) {
-			if c.tool != w.tool {
-				continue
-			}
-			p := pair{i, distance(w.differences(c)), c}
-			if c.failed() && p.distance > 0 {
-				p.distance += math.MaxInt32 / 2 // a wrong call that took effect comes before any that failed
-			}
-			pairs = append(pairs, p)
-		}
-	}
-	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.distance, b.distance) })
-	partners, taken := make([]*call, len(missing)), map[*call]bool{}
-	for _, p := range pairs {
-		if partners[p.wanted] == nil && !taken[p.made] {
-			partners[p.wanted], taken[p.made] = p.made, true
-		}
-	}
-	return partners
-}
-
-// distance counts the arguments that differ, so that one long list does not outweigh an id.
-func distance(found []difference) int {
-	const argumentWeight = 100
-	total := min(len(found), argumentWeight-1)
-	for i, d := range found {
-		if i == 0 || !overlap(d.path[:min(1, len(d.path))], found[i-1].path) {
-			total += argumentWeight
-		}
-	}
-	return total
-}
-
 func (t *trace) nearMiss(w wanted, made *call, check *record.Check, end int) finding {
 	found := w.differences(made)
 	switch {
@@ -180,10 +69,10 @@ func (t *trace) nearMiss(w wanted, made *call, check *record.Check, end int) fin
 	argument := cmp.Or(plain(first.path[:min(1, len(first.path))].String()), "argument")
 	answer, _ := t.answerBefore(end)
 	f := finding{
-		cause: WrongArgument, title: fmt.Sprintf("%s got a wrong %s", tool, argument), confidence: traced,
+		cause: WrongArgument, title: fmt.Sprintf("wrong %s in %s", argument, tool), confidence: traced,
 		trigger: made.seq, through: []int{made.outcome, answer},
 		text: fmt.Sprintf("In the call to %s, %s.", tool, tell(found)),
-		fix:  fmt.Sprintf("Tell the agent, in its instructions or in the description of %s, how to arrive at %s.%s", tool, argument, t.sourceOf(first.want, made.seq)),
+		fix:  fmt.Sprintf("Say how to arrive at %s, in the agent's instructions or in the description of %s.%s", argument, tool, t.sourceOf(first.want, made.seq)),
 	}
 	if len(first.path) == 0 {
 		f.text = fmt.Sprintf("%v is not the expected call, whose arguments are too long for the record to hold.", made)
@@ -199,8 +88,8 @@ func (t *trace) extraCall(c *call, check *record.Check, unmade []wanted, end int
 	answer, _ := t.answerBefore(end)
 	f := finding{
 		cause: ExtraCall, title: tool + " should not have been called", confidence: traced, trigger: c.seq, through: []int{c.outcome, answer},
-		text: fmt.Sprintf("The agent called %v, which the scenario does not expect.", c),
-		fix:  fmt.Sprintf("Tell the agent when it must not call %s. If the call does no harm, leave the tool out with among.", tool),
+		text: fmt.Sprintf("The agent called %v, which the scenario does not expect.", c), detail: t.prompting(c),
+		fix: fmt.Sprintf("Tell the agent when it must not call %s. If the call does no harm, leave the tool out of the check's among list.", tool),
 	}
 	switch twin := t.lastCall(c.seq, func(earlier *call) bool { return !earlier.failed() && earlier.sameAs(c) }); {
 	case check.Metric != "":
@@ -224,8 +113,13 @@ func (t *trace) extraCall(c *call, check *record.Check, unmade []wanted, end int
 
 func (t *trace) missingCall(w wanted, end int) finding {
 	f := t.omission(plain(w.tool), fmt.Sprintf("The agent never called %v", w), end)
-	if f.cause == ClaimedSuccess {
-		f.cause = MissingCall
+	if f.cause != ClaimedSuccess {
+		return f
+	}
+	f.cause = MissingCall
+	if t.lastCall(end, func(c *call) bool { return c.tool == w.tool && !c.failed() }) != nil {
+		f.title, f.detail = "left out a call to "+plain(w.tool), "It used the tool for other things only. "+f.detail
+		f.fix = fmt.Sprintf("Have the agent list all that the task needs %s for, and check that list before it finishes.", plain(w.tool))
 	}
 	return f
 }

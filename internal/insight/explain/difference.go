@@ -50,7 +50,7 @@ func differences(want, got any, at value.Path) []difference {
 }
 
 func (d difference) String() string {
-	name := plain(d.path.String())
+	name := pathName(d.path)
 	got, gotList := d.got.([]any)
 	want, wantList := d.want.([]any)
 	switch {
@@ -144,7 +144,7 @@ func (t *trace) sourceOf(want any, end int) string {
 	}
 	where := ""
 	if len(at) > 0 {
-		where = " as " + plain(at.String())
+		where = " as " + pathName(at)
 	}
 	return fmt.Sprintf(" %s had returned %s%s (event %d).", plain(source.tool), show(want), where, source.outcome)
 }

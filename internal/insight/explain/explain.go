@@ -19,6 +19,7 @@ const (
 	FailedCall      Cause = "failed_call"
 	ClaimedSuccess  Cause = "claimed_success"
 	MissingCall     Cause = "missing_call"
+	HandedOver      Cause = "handed_over"
 	WrongArgument   Cause = "wrong_argument"
 	WrongTool       Cause = "wrong_tool"
 	ExtraCall       Cause = "extra_call"
@@ -84,6 +85,7 @@ type finding struct {
 	trigger    int   // -1 for none
 	through    []int // the other events of the chain
 	text, fix  string
+	detail     string        // follows text when this is the root cause
 	check      *record.Check // the one that was missed, if any
 	// minor marks a slip that the agent mended. It is blamed only when nothing else is.
 	minor bool
@@ -102,7 +104,7 @@ func Case(c *record.Case) *Analysis {
 	a := &Analysis{
 		ScenarioID: c.ScenarioID, Case: c.Label(), Ordinal: c.Ordinal, Verdict: c.Verdict,
 		FailureCode: cmp.Or(c.FailureCode, record.UnknownFailure),
-		Cause:       f.cause, Index: f.trigger, Confidence: f.confidence, RootCause: f.text, Suggestion: f.fix, title: f.title,
+		Cause:       f.cause, Index: f.trigger, Confidence: f.confidence, RootCause: tidy(f.text + " " + f.detail), Suggestion: tidy(f.fix), title: f.title,
 	}
 	if c.Verdict == record.Pass {
 		a.FailureCode = record.Success
@@ -114,8 +116,8 @@ func Case(c *record.Case) *Analysis {
 		a.CausalChain = t.chain(f)
 	}
 	for _, other := range findings[1:] {
-		if len(a.Also) < maxAlso && other.cause != Unknown && other.text != f.text && !slices.Contains(a.Also, other.text) {
-			a.Also = append(a.Also, other.text)
+		if len(a.Also) < maxAlso && other.cause != Unknown && other.text != f.text && !slices.Contains(a.Also, tidy(other.text)) {
+			a.Also = append(a.Also, tidy(other.text))
 		}
 	}
 	return a
@@ -213,7 +215,7 @@ func (t *trace) chain(f finding) []Link {
 	var links []Link
 	for _, seq := range seqs {
 		event := &t.Events[seq]
-		links = append(links, Link{event.Kind, seq, event.Node, event.Tool, Describe(t.Case, seq)})
+		links = append(links, Link{event.Kind, seq, event.Node, event.Tool, tidy(Describe(t.Case, seq))})
 	}
 	end := Link{Kind: record.ErrorEvent, Seq: -1, Sentence: "The case ended as " + string(t.Verdict) + ": " + clause(t.Reason) + "."}
 	if f.check != nil {
@@ -222,6 +224,7 @@ func (t *trace) chain(f finding) []Link {
 	if last >= 0 && last < len(t.Events) {
 		end.Seq, end.Node = last, t.Events[last].Node
 	}
+	end.Sentence = tidy(end.Sentence)
 	return append(links, end)
 }
 

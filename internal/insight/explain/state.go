@@ -46,7 +46,7 @@ func (p place) name() string {
 	if len(p.path) == 0 {
 		return "the state"
 	}
-	return plain(p.path.String())
+	return pathName(p.path)
 }
 
 // stateFindings traces each part of the checked value that differs, since other calls may have written the rest well.
@@ -151,7 +151,7 @@ func (t *trace) wrongWrite(p place, writer, failed *call, end int) finding {
 	if p.exact && p.want != nil {
 		f.text = fmt.Sprintf("%v left %s at %s where %s is expected.", writer, p.name(), show(p.got), show(p.want))
 		if argument, ok := locate(writer.arguments, p.got, nil); ok && len(argument) > 0 {
-			f.fix = fmt.Sprintf("The agent should pass %s=%s to %s.%s", plain(argument.String()), show(p.want), tool, t.sourceOf(p.want, writer.seq))
+			f.fix = fmt.Sprintf("The agent should pass %s=%s to %s.%s", pathName(argument), show(p.want), tool, t.sourceOf(p.want, writer.seq))
 		}
 	}
 	if earlier := t.lastCall(writer.seq, func(c *call) bool { return c.wrote(p.touchedBy) != nil }); earlier != nil && p.exact {
@@ -177,12 +177,12 @@ func (t *trace) wrongTarget(p place, astray *call, end int) finding {
 	answer, _ := t.answerBefore(end)
 	f := finding{
 		cause: WrongTarget, title: plain(astray.tool) + " wrote to the wrong place", confidence: inferred, trigger: astray.seq, through: []int{w.seq, answer},
-		text: fmt.Sprintf("%v wrote %s, and nothing wrote %s.", astray, plain(w.path.String()), p.name()),
+		text: fmt.Sprintf("%v wrote %s, and nothing wrote %s.", astray, pathName(w.path), p.name()),
 		fix:  fmt.Sprintf("Check how the agent chooses what %s acts on.", plain(astray.tool)),
 	}
 	for i := range min(len(w.path), len(p.path)) {
 		if argument, ok := locate(astray.arguments, w.path[i], nil); ok && w.path[i] != p.path[i] {
-			f.fix = fmt.Sprintf("The agent should pass %s=%s to %s.", plain(argument.String()), show(p.path[i]), plain(astray.tool))
+			f.fix = fmt.Sprintf("The agent should pass %s=%s to %s.", pathName(argument), show(p.path[i]), plain(astray.tool))
 		}
 	}
 	return f

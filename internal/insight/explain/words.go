@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agentv/internal/record"
@@ -95,26 +96,50 @@ func describeCheck(check *record.Check) string {
 		outcome = "could not be judged"
 	}
 	why := fmt.Sprintf("expected %s, got %s", show(check.Expected), show(check.Actual))
-	if check.Reason != "" {
+	if missing, extra := len(check.MissingCalls), len(check.ExtraCalls); missing > 0 && check.Metric == "" {
+		why = count(missing, "expected call") + " found no match"
+	} else if extra > 0 && check.Metric == "" {
+		why = count(extra, "call") + " should not have been made"
+	} else if check.Reason != "" {
 		why = clause(check.Reason)
 	}
 	return fmt.Sprintf("The check %q %s: %s.", plain(check.Name()), outcome, why)
 }
 
-// signature writes a call as name(key=value, ...), plain values first since they tell calls apart.
+// signature writes a call as name(key=value, ...). In a long one, lists and objects give way to the values that tell calls apart.
 func signature(tool string, arguments any) string {
 	fields, _ := arguments.(map[string]any)
-	var plainValues, nested []string
+	var whole, short []string
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		part := key + "=" + show(fields[key])
-		switch fields[key].(type) {
+		switch whole = append(whole, part); fields[key].(type) {
 		case []any, map[string]any:
-			nested = append(nested, part)
 		default:
-			plainValues = append(plainValues, part)
+			short = append(short, part)
 		}
 	}
-	return plain(tool) + "(" + record.Clip(strings.Join(append(plainValues, nested...), ", "), maxShown) + ")"
+	text := strings.Join(whole, ", ")
+	if len(text) > maxShown && len(short) > 0 {
+		text = strings.Join(short, ", ") + ", …"
+	}
+	return plain(tool) + "(" + record.Clip(text, maxShown) + ")"
+}
+
+// pathName writes positions in brackets, as in flights[0].date.
+func pathName(path value.Path) string {
+	var name strings.Builder
+	for i, step := range path {
+		if _, err := strconv.Atoi(step); err == nil {
+			name.WriteString("[" + step + "]")
+			continue
+		}
+		key := value.Path{step}.String()
+		if i > 0 && key[0] != '[' {
+			name.WriteByte('.')
+		}
+		name.WriteString(key)
+	}
+	return plain(name.String())
 }
 
 // show quotes a value.
@@ -149,24 +174,12 @@ func sentence(text string) string {
 	return text + "."
 }
 
+// tidy drops the full stop after text that was cut short.
+func tidy(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "….", "…") }
+
 func count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// declines reports whether an answer refuses or gives up, rather than presents the task as done.
-func declines(answer string) bool {
-	answer = strings.ReplaceAll(strings.ToLower(record.Clip(answer, 2000)), "’", "'")
-	return slices.ContainsFunc([]string{
-		"cannot", "can't", "can not", "unable", "not able", "could not", "couldn't", "won't", "will not",
-		"not allowed", "not permitted", "not possible", "failed to", "i refuse", "unfortunately",
-	}, func(phrase string) bool { return strings.Contains(answer, phrase) })
-}
-
-// asks reports whether an answer is only a question.
-func asks(answer string) bool {
-	answer = strings.TrimSpace(answer)
-	return strings.HasSuffix(answer, "?") && !strings.Contains(answer, ". ") && !strings.ContainsAny(answer, "!\n")
 }
