@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"strconv"
 
 	"agentv/internal/insight/explain"
 	"agentv/internal/insight/report"
@@ -34,8 +35,11 @@ func (a *App) Explain(ctx context.Context, ref RunRef) (*explain.Run, error) {
 	return explain.Explain(ctx, run)
 }
 
-// ExplainCase explains the one case that FindCase finds by this name.
-func (a *App) ExplainCase(ctx context.Context, ref RunRef, name string) (*explain.Run, error) {
+// ExplainCase explains the case with this ordinal or, for a negative one, the case that FindCase finds by name.
+func (a *App) ExplainCase(ctx context.Context, ref RunRef, name string, ordinal int) (*explain.Run, error) {
+	if ordinal >= 0 {
+		name = strconv.Itoa(ordinal)
+	}
 	run, err := a.OpenRun(ctx, ref)
 	if err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ func explainCommand(s *session) *cobra.Command {
 		if *name == "" {
 			run, err = s.Explain(command.Context(), ref)
 		} else {
-			run, err = s.ExplainCase(command.Context(), ref, *name)
+			run, err = s.ExplainCase(command.Context(), ref, *name, -1)
 		}
 		if err != nil {
 			return err

@@ -103,6 +103,10 @@ func (t *trace) extraCall(c *call, check *record.Check, unmade []wanted, end int
 		f.title = tool + " was called twice"
 		f.text = fmt.Sprintf("The agent called %v again, after it had worked at event %d.", c, twin.seq)
 		f.fix = fmt.Sprintf("Have the agent take the first result of %s as final.", tool)
+	case slices.ContainsFunc(t.wantedCalls(check.Expected), func(w wanted) bool { return w.tool == c.tool }):
+		f.title = "a call too many to " + tool
+		f.text = fmt.Sprintf("The agent called %v, beyond the calls to that tool that the scenario expects.", c)
+		f.fix = fmt.Sprintf("Tell the agent what %s may be used on, and to settle the details before it calls.", tool)
 	case len(unmade) > 0:
 		f.cause, f.title = WrongTool, fmt.Sprintf("%s was called, and %s was not", tool, plain(unmade[0].tool))
 		f.text = fmt.Sprintf("The agent called %v, which is not expected, and never called %v.", c, unmade[0])
