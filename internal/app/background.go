@@ -45,8 +45,8 @@ type BackgroundOptions struct {
 
 // Background plays the runs that a server is asked for. It is safe for concurrent use.
 type Background struct {
+	*pauseQueue
 	app     *App
-	db      *store.Store
 	options BackgroundOptions
 	life    context.Context // runs outlive the requests that start them
 	stop    func()
@@ -54,7 +54,6 @@ type Background struct {
 	places, turns chan struct{} // taken by each unfinished run, and by each that is being played
 	workers       sync.WaitGroup
 	own           sync.Map // the ids of the runs that this server has taken
-	waiting       sync.Map // a pause's id → the channel that wakes its case
 	cases         [4]atomic.Int64
 }
 
@@ -69,7 +68,7 @@ func (a *App) Background(ctx context.Context, options BackgroundOptions) (*Backg
 		return nil, err
 	}
 	b := &Background{
-		app: a, db: db, options: options,
+		pauseQueue: newPauseQueue(db, options.PauseTimeout), app: a, options: options,
 		places: make(chan struct{}, maxUnfinishedRuns), turns: make(chan struct{}, options.RunsAtOnce),
 	}
 	b.life, b.stop = context.WithCancel(ctx)
@@ -276,7 +275,7 @@ func (r *backgroundRun) addBusy(change int) {
 func (r *backgroundRun) Reply(ctx context.Context, pause eval.Pause) (string, error) {
 	r.addBusy(-1)
 	defer r.addBusy(1)
-	return r.server.awaitReply(ctx, pause)
+	return r.server.Reply(ctx, pause)
 }
 
 func endBackground(ctx context.Context, db *store.Store, id, fault string) error {

@@ -142,7 +142,7 @@ func (a *App) checkRouting(context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return "the default agent is " + routing.Describe(route.Target), nil
+	return "the default agent is " + routing.Describe(route.Target), a.checkEntries(router)
 }
 
 func (a *App) checkPlugins(ctx context.Context) (string, error) {

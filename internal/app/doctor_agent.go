@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os/exec"
 	"path/filepath"
 
 	"agentv/internal/eval/agent"
+	"agentv/internal/eval/agent/action"
 	"agentv/internal/eval/agent/rest"
 	"agentv/internal/eval/agent/routing"
 	"agentv/internal/eval/agent/wire"
@@ -19,6 +21,17 @@ import (
 
 // SampleTask stands for a node's task in what Doctor shows would be sent.
 const SampleTask = "(the task)"
+
+// checkEntries builds the adapter of every routing entry, which contacts nothing.
+func (a *App) checkEntries(router *routing.Router) error {
+	var faults []error
+	for _, name := range router.Names() {
+		if _, err := a.withAgent(&EvalRequest{Trusted: true}, &scenario.Scenario{Capabilities: []string{name}}, nil); err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", name, err))
+		}
+	}
+	return errors.Join(faults...)
+}
 
 // withAgent sets up a scenario's agent as a run would, and calls use, if given. What it returns is masked.
 func (a *App) withAgent(request *EvalRequest, s *scenario.Scenario, use func(agent.Target, agent.Shared) (string, error)) (detail string, err error) {
@@ -57,7 +70,7 @@ func (a *App) checkAgent(ctx context.Context, request *EvalRequest, d *Diagnosis
 		case target.Protocol == "local":
 			return name + " can be started", a.findProgram(target.Endpoint)
 		case target.Protocol == "socket":
-			return name + " is a valid address; it was not contacted", nil
+			return name + " accepts connections", a.dial(ctx, target.Endpoint)
 		case target.Endpoint == "":
 			return name + " is set up; its provider's own address was not contacted", nil
 		}
@@ -80,4 +93,16 @@ func (a *App) findProgram(commandLine string) error {
 	}
 	_, err = exec.LookPath(program)
 	return err
+}
+
+func (a *App) dial(ctx context.Context, endpoint string) error {
+	address, err := action.ParseAddress(endpoint, a.Project.Root)
+	if err != nil {
+		return err
+	}
+	connection, err := new(net.Dialer).DialContext(ctx, address.Scheme, address.Opaque)
+	if err != nil {
+		return err
+	}
+	return connection.Close()
 }

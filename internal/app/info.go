@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"agentv/internal/eval/agent/routing"
+	"agentv/internal/eval/scenario"
 )
 
 // Info describes the installation. Fields that mean nothing here keep their place for older clients.
@@ -48,6 +49,11 @@ func (a *App) Info() Info {
 	}
 	if route, err := router.Resolve(nil); err == nil {
 		info.AgentEndpoint = routing.Describe(route.Target)
+	}
+	for _, name := range router.Names() {
+		if route, err := router.Resolve(&scenario.Scenario{Capabilities: []string{name}}); err == nil {
+			info.Agents = append(info.Agents, AgentInfo{name, route.Target.Protocol})
+		}
 	}
 	info.AgentCount = len(info.Agents)
 	return info

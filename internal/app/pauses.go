@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"agentv/internal/eval"
@@ -32,26 +33,37 @@ type PendingPause struct {
 	CreatedAt time.Time `json:"created_at"`
 }
 
+// pauseQueue keeps pauses in the store, where any server can list and answer them. It is an eval.Pauses.
+type pauseQueue struct {
+	db      *store.Store
+	timeout time.Duration
+	waiting sync.Map // a pause's id → the channel that wakes its case
+}
+
+func newPauseQueue(db *store.Store, timeout time.Duration) *pauseQueue {
+	return &pauseQueue{db: db, timeout: timeout}
+}
+
 // Pauses lists the waiting questions, oldest first: those of one run, or of all for "".
-func (b *Background) Pauses(ctx context.Context, runID string) ([]PendingPause, error) {
+func (q *pauseQueue) Pauses(ctx context.Context, runID string) ([]PendingPause, error) {
 	scan := func(rows *sql.Rows) (p PendingPause, err error) {
 		var created int64
 		err = rows.Scan(&p.ID, &p.RunID, &p.Ordinal, &p.Case, &p.Node, &p.Prompt, &created)
 		p.CreatedAt = time.UnixMicro(created).UTC()
 		return p, err
 	}
-	return store.Collect(store.Query(ctx, b.db, scan, `
+	return store.Collect(store.Query(ctx, q.db, scan, `
 		SELECT id, run_id, ordinal, label, node, prompt, created_at FROM pauses
 		WHERE reply IS NULL AND (run_id = $1 OR $1 = '') ORDER BY created_at, id LIMIT $2`, store.Text(runID), maxListedPauses))
 }
 
 // Resolve answers a pause, once. action is "approve", "reject", or empty when response says it all.
-func (b *Background) Resolve(ctx context.Context, id, action, response string) error {
+func (q *pauseQueue) Resolve(ctx context.Context, id, action, response string) error {
 	reply, err := replyText(action, strings.TrimSpace(response))
 	if err != nil {
 		return err
 	}
-	err = b.db.Write(ctx, func(tx store.Tx) error {
+	err = q.db.Write(ctx, func(tx store.Tx) error {
 		var earlier sql.NullString
 		err := tx.QueryRowContext(ctx, `UPDATE pauses SET reply = reply WHERE id = $1 RETURNING reply`, store.Text(id)).Scan(&earlier)
 		switch {
@@ -64,7 +76,7 @@ func (b *Background) Resolve(ctx context.Context, id, action, response string) e
 		}
 		return err
 	})
-	if wake, waits := b.waiting.Load(id); err == nil && waits {
+	if wake, waits := q.waiting.Load(id); err == nil && waits {
 		select {
 		case wake.(chan struct{}) <- struct{}{}:
 		default:
@@ -84,13 +96,33 @@ func replyText(action, response string) (string, error) {
 	return "", Inputf(`give an action, "approve" or "reject", or a response`)
 }
 
-// awaitReply queues a question and waits. The same question, asked again after a restart, keeps its id and any reply.
-func (b *Background) awaitReply(ctx context.Context, pause eval.Pause) (string, error) {
+// Reply queues a question and waits, also through an outage of the store.
+// The same question, asked again after a restart, keeps its id and any reply.
+func (q *pauseQueue) Reply(ctx context.Context, pause eval.Pause) (string, error) {
 	id := fmt.Sprintf("%.12x", sha256.Sum256(value.JSON([]any{pause.RunID, pause.Ordinal, pause.Turn, pause.Prompt})))
 	wake := make(chan struct{}, 1)
-	b.waiting.Store(id, wake)
-	defer b.waiting.Delete(id)
-	err := b.db.Write(ctx, func(tx store.Tx) error {
+	q.waiting.Store(id, wake)
+	defer q.waiting.Delete(id)
+	deadline := time.After(q.timeout)
+	for isQueued := false; ; {
+		isQueued = isQueued || q.add(ctx, id, pause) == nil
+		if reply, _ := q.replyTo(ctx, id); reply.Valid {
+			return reply.String, nil
+		}
+		select {
+		case <-wake:
+		case <-time.After(replyPoll):
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case <-deadline:
+			return q.withdraw(ctx, id)
+		}
+	}
+}
+
+func (q *pauseQueue) add(ctx context.Context, id string, pause eval.Pause) error {
+	return q.db.Write(ctx, func(tx store.Tx) error {
+		// Before a restart, the case may have asked something else.
 		_, err := tx.ExecContext(ctx, `DELETE FROM pauses WHERE run_id = $1 AND ordinal = $2 AND id <> $3 AND reply IS NULL`, pause.RunID, pause.Ordinal, id)
 		if err == nil {
 			_, err = tx.ExecContext(ctx, `INSERT INTO pauses (id, run_id, ordinal, label, node, prompt, created_at)
@@ -99,26 +131,21 @@ func (b *Background) awaitReply(ctx context.Context, pause eval.Pause) (string, 
 		}
 		return err
 	})
-	deadline := time.After(b.options.PauseTimeout)
-	for err == nil {
-		var reply sql.NullString
-		if err = b.db.QueryRowContext(ctx, `SELECT reply FROM pauses WHERE id = $1`, id).Scan(&reply); reply.Valid {
-			return reply.String, nil
-		} else if errors.Is(err, sql.ErrNoRows) {
-			return "", fmt.Errorf("it waited %v in the server's queue", b.options.PauseTimeout)
-		}
-		select {
-		case <-wake:
-		case <-time.After(replyPoll):
-		case <-ctx.Done():
-			return "", ctx.Err()
-		case <-deadline:
-			// A reply that was accepted at the last moment still counts.
-			err = b.db.Write(ctx, func(tx store.Tx) error {
-				_, err := tx.ExecContext(ctx, `DELETE FROM pauses WHERE id = $1 AND reply IS NULL`, id)
-				return err
-			})
-		}
+}
+
+func (q *pauseQueue) replyTo(ctx context.Context, id string) (reply sql.NullString, err error) {
+	err = q.db.QueryRowContext(ctx, `SELECT reply FROM pauses WHERE id = $1`, id).Scan(&reply)
+	return reply, err
+}
+
+// withdraw takes a question out of the queue. A reply that was accepted at the last moment still counts.
+func (q *pauseQueue) withdraw(ctx context.Context, id string) (string, error) {
+	err := q.db.Write(ctx, func(tx store.Tx) error {
+		_, err := tx.ExecContext(ctx, `DELETE FROM pauses WHERE id = $1 AND reply IS NULL`, id)
+		return err
+	})
+	if reply, _ := q.replyTo(ctx, id); reply.Valid {
+		return reply.String, nil
 	}
-	return "", err
+	return "", cmp.Or(err, fmt.Errorf("it waited %v in the server's queue", q.timeout))
 }

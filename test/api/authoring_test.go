@@ -62,7 +62,7 @@ func TestARequirementsDocumentBecomesARun(t *testing.T) {
 	made := s.ok("POST /api/v1/spec-to-eval", M{"input_path": "prd.md", "output_path": "new/desk.json"})
 	Equal(t, "file", Parse(t, p.Read("new/desk.json")), At(made, "scenario"))
 	s.refuses(400, "POST /api/v1/spec-to-eval", M{"markdown": "# Idea\n## Tasks\nNone yet."}, "GOOGLE_API_KEY", "line 3")
-	s.refuses(400, "POST /api/v1/spec-to-eval", M{"markdown": "## Tasks\n- a\n## Policies\n- pay: {deny: 'args.amount >'}"}, "deny")
+	s.refuses(400, "POST /api/v1/spec-to-eval", M{"markdown": "## Tasks\n- a\n## Policies\n- pay: {deny: 'args.amount >'}"}, "policy for pay")
 }
 
 func TestAModelWritesOnlyMissingTasks(t *testing.T) {

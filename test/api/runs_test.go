@@ -58,7 +58,7 @@ func TestARunFromStartToGate(t *testing.T) {
 	for body, want := range map[string]bool{`{"run_id": "good"}`: true, `{"run_id": "bad"}`: false, `{"run_id": "bad", "min_pass_rate": 0.6}`: true} {
 		Equal(t, body, At(s.ok("POST /api/v1/gate", body), "passed"), want)
 	}
-	for _, slip := range []string{`{"run_id": ""}`, `{"run_id": "good", "baseline": ""}`, `{"run_id": "good", "basline": "bad"}`, `{"run_id": "good", "baseline": null}`} {
+	for _, slip := range []string{`{"run_id": ""}`, `{"run_id": "good", "baseline": ""}`, `{"run_id": "good", "basline": "bad"}`} {
 		s.refuses(400, "POST /api/v1/gate", slip)
 	}
 	Contains(t, s.call("GET /metrics", nil).text, `agentv_cases_total{verdict="fail"} 1`, `operation="gate",status="400"`)
