@@ -22,7 +22,7 @@ def execute(kickoff_id: str, inputs: dict[str, str]) -> None:
         assert isinstance(output, CrewOutput)  # the crew does not stream
         tasks = [{"task_id": task.name, "agent": task.agent, "output": task.raw} for task in output.tasks_output]
         executions[kickoff_id] = {"status": "completed", "result": {"output": output.raw, "tasks": tasks}}
-    except Exception as error:  # noqa: BLE001 - any failure must end the execution
+    except Exception as error:  # any failure must end the execution
         executions[kickoff_id] = {"status": "error", "error": str(error)}
 
 
