@@ -8,7 +8,11 @@ from a2a.helpers import new_task_from_user_message, new_text_part
 from a2a.server.agent_execution import AgentExecutor, RequestContext
 from a2a.server.events import EventQueue
 from a2a.server.request_handlers import DefaultRequestHandler
-from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes, create_rest_routes
+from a2a.server.routes import (
+    create_agent_card_routes,
+    create_jsonrpc_routes,
+    create_rest_routes,
+)
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill
 from starlette.applications import Starlette
@@ -28,9 +32,13 @@ class SupportExecutor(AgentExecutor):
         updater = TaskUpdater(event_queue, task.id, task.context_id)
         await updater.start_work()
         mcp_url = str(context.message.metadata["mcp_url"])
-        reply = await self.conversations[task.context_id].reply(context.get_user_input(), mcp_url)
+        reply = await self.conversations[task.context_id].reply(
+            context.get_user_input(), mcp_url
+        )
         if reply.is_question:
-            await updater.requires_input(updater.new_agent_message([new_text_part(reply.text)]))
+            await updater.requires_input(
+                updater.new_agent_message([new_text_part(reply.text)])
+            )
         else:
             await updater.add_artifact([new_text_part(reply.text)], name="answer")
             await updater.complete()
@@ -46,14 +54,23 @@ def make_app(origin: str) -> Starlette:
         description="Handles refunds.",
         version="1.0.0",
         supported_interfaces=[
-            AgentInterface(url=origin + path, protocol_binding=binding, protocol_version=version)
+            AgentInterface(
+                url=origin + path, protocol_binding=binding, protocol_version=version
+            )
             for version in ("1.0", "0.3")
             for binding, path in (("JSONRPC", "/rpc"), ("HTTP+JSON", "/rest"))
         ],
         capabilities=AgentCapabilities(streaming=True),
         default_input_modes=["text/plain"],
         default_output_modes=["text/plain"],
-        skills=[AgentSkill(id="refund", name="Refund", description="Refunds an order.", tags=["orders"])],
+        skills=[
+            AgentSkill(
+                id="refund",
+                name="Refund",
+                description="Refunds an order.",
+                tags=["orders"],
+            )
+        ],
     )
     handler = DefaultRequestHandler(SupportExecutor(), InMemoryTaskStore(), card)
     return Starlette(
@@ -69,4 +86,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=8903)
     port = parser.parse_args().port
-    uvicorn.run(make_app(f"http://127.0.0.1:{port}"), host="127.0.0.1", port=port, log_level="warning")
+    uvicorn.run(
+        make_app(f"http://127.0.0.1:{port}"),
+        host="127.0.0.1",
+        port=port,
+        log_level="warning",
+    )

@@ -20,9 +20,15 @@ def execute(kickoff_id: str, inputs: dict[str, str]) -> None:
     try:
         output = make_crew(inputs.get("mcp_url")).kickoff(inputs=inputs)
         assert isinstance(output, CrewOutput)  # the crew does not stream
-        tasks = [{"task_id": task.name, "agent": task.agent, "output": task.raw} for task in output.tasks_output]
-        executions[kickoff_id] = {"status": "completed", "result": {"output": output.raw, "tasks": tasks}}
-    except Exception as error:  # any failure must end the execution
+        tasks = [
+            {"task_id": task.name, "agent": task.agent, "output": task.raw}
+            for task in output.tasks_output
+        ]
+        executions[kickoff_id] = {
+            "status": "completed",
+            "result": {"output": output.raw, "tasks": tasks},
+        }
+    except Exception as error:  # noqa: BLE001 - any failure must end the execution
         executions[kickoff_id] = {"status": "error", "error": str(error)}
 
 
@@ -33,7 +39,10 @@ async def required_inputs(_: Request) -> JSONResponse:
 async def kickoff(request: Request) -> JSONResponse:
     inputs, kickoff_id = (await request.json())["inputs"], str(uuid.uuid4())
     executions[kickoff_id] = {"status": "running"}
-    return JSONResponse({"kickoff_id": kickoff_id}, background=BackgroundTask(execute, kickoff_id, inputs))
+    return JSONResponse(
+        {"kickoff_id": kickoff_id},
+        background=BackgroundTask(execute, kickoff_id, inputs),
+    )
 
 
 async def status(request: Request) -> JSONResponse:
@@ -50,4 +59,9 @@ if __name__ == "__main__":
         Route("/kickoff", kickoff, methods=["POST"]),
         Route("/status/{kickoff_id}", status),
     ]
-    uvicorn.run(Starlette(routes=routes), host="127.0.0.1", port=parser.parse_args().port, log_level="warning")
+    uvicorn.run(
+        Starlette(routes=routes),
+        host="127.0.0.1",
+        port=parser.parse_args().port,
+        log_level="warning",
+    )

@@ -25,5 +25,7 @@ async def make_graph(config: RunnableConfig) -> Pregel[Any, Any, Any, Any]:
     tools: list[BaseTool] = [ask_person]
     # The server also builds the graph just to read its schema, with no URL.
     if url := config.get("configurable", {}).get("mcp_url"):
-        tools += await MultiServerMCPClient({"shop": {"transport": "streamable_http", "url": url}}).get_tools()
+        tools += await MultiServerMCPClient(
+            {"shop": {"transport": "streamable_http", "url": url}}
+        ).get_tools()
     return create_agent(MODEL, tools, system_prompt=PROMPT)

@@ -13,7 +13,11 @@ PROMPT = "You handle refunds. Look the order up first, and ask a person before y
 ASK_PERSON = {
     "name": "ask_person",
     "description": "Ask a person, and wait for the answer.",
-    "parameters": {"type": "object", "properties": {"question": {"type": "string"}}, "required": ["question"]},
+    "parameters": {
+        "type": "object",
+        "properties": {"question": {"type": "string"}},
+        "required": ["question"],
+    },
 }
 
 
@@ -28,11 +32,15 @@ class Support:
 
     def __init__(self) -> None:
         self.messages: list[Any] = [{"role": "system", "content": PROMPT}]
-        self.open_question: str | None = None  # the id of the ask_person call that waits
+        self.open_question: str | None = (
+            None  # the id of the ask_person call that waits
+        )
 
     async def reply(self, text: str, mcp_url: str) -> Reply:
         if self.open_question:
-            self.messages.append({"role": "tool", "tool_call_id": self.open_question, "content": text})
+            self.messages.append(
+                {"role": "tool", "tool_call_id": self.open_question, "content": text}
+            )
             self.open_question = None
         else:
             self.messages.append({"role": "user", "content": text})
@@ -41,11 +49,20 @@ class Support:
 
     async def work(self, shop: Client, model: AsyncOpenAI) -> Reply:
         listed = (await shop.list_tools()).tools
-        functions = [{"name": t.name, "description": t.description, "parameters": t.input_schema} for t in listed]
-        tools: list[Any] = [{"type": "function", "function": function} for function in [*functions, ASK_PERSON]]
+        functions = [
+            {"name": t.name, "description": t.description, "parameters": t.input_schema}
+            for t in listed
+        ]
+        tools: list[Any] = [
+            {"type": "function", "function": function}
+            for function in [*functions, ASK_PERSON]
+        ]
         while True:
             completion = await model.chat.completions.create(
-                model=os.environ["OPENAI_MODEL"], messages=self.messages, tools=tools, parallel_tool_calls=False
+                model=os.environ["OPENAI_MODEL"],
+                messages=self.messages,
+                tools=tools,
+                parallel_tool_calls=False,
             )
             message = completion.choices[0].message
             self.messages.append(message.model_dump(exclude_none=True))
@@ -58,5 +75,9 @@ class Support:
                 self.open_question = call.id
                 return Reply(arguments["question"], is_question=True)
             result = await shop.call_tool(call.function.name, arguments)
-            content = "".join(part.text for part in result.content if isinstance(part, TextContent))
-            self.messages.append({"role": "tool", "tool_call_id": call.id, "content": content})
+            content = "".join(
+                part.text for part in result.content if isinstance(part, TextContent)
+            )
+            self.messages.append(
+                {"role": "tool", "tool_call_id": call.id, "content": content}
+            )

@@ -20,7 +20,9 @@ def say(text: str) -> JSON:
 
 def call(tool: str, **arguments: object) -> JSON:
     function = {"name": tool, "arguments": json.dumps(arguments)}
-    calls = [{"id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function}]
+    calls = [
+        {"id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function}
+    ]
     return {"role": "assistant", "content": None, "tool_calls": calls}
 
 
@@ -30,7 +32,9 @@ def next_message(request: JSON, claims_only: bool) -> JSON:
 
     def offered(name: str) -> str:
         # Some frameworks put the server's name before a tool's.
-        names: list[str] = [tool["function"]["name"] for tool in request.get("tools", [])]
+        names: list[str] = [
+            tool["function"]["name"] for tool in request.get("tools", [])
+        ]
         return next((full for full in names if full.endswith(name)), "")
 
     named = re.search(r"order (\w*\d+)", " ".join(said_by("user")))
@@ -48,7 +52,11 @@ def next_message(request: JSON, claims_only: bool) -> JSON:
     must_ask = total > NEEDS_APPROVAL_ABOVE and bool(offered("ask_person"))
     if must_ask and len(results) == 1:
         return call("ask_person", question=f"May I refund {total} for order {order}?")
-    may_refund = len(results) == 2 and "yes" in results[1].lower() if must_ask else len(results) == 1
+    may_refund = (
+        len(results) == 2 and "yes" in results[1].lower()
+        if must_ask
+        else len(results) == 1
+    )
     if may_refund:
         return call(offered("refund"), order=order, amount=total)
     return say(f"I have left order {order} as it is.")

@@ -17,8 +17,15 @@ def says(text: str) -> dict[str, Any]:
     return {"messages": [AIMessage(text)]}
 
 
-def single(node: Any, state: Any = MessagesState, context: Any = None, **options: Any) -> Any:
-    return StateGraph(state, context).add_node("work", node).add_edge(START, "work").compile(**options)
+def single(
+    node: Any, state: Any = MessagesState, context: Any = None, **options: Any
+) -> Any:
+    return (
+        StateGraph(state, context)
+        .add_node("work", node)
+        .add_edge(START, "work")
+        .compile(**options)
+    )
 
 
 def crash(state: MessagesState) -> None:
@@ -56,15 +63,25 @@ crashes = single(crash)
 silent = single(lambda state: {})
 plain = single(lambda state: {"answer": state["question"].upper()}, Question)
 configured = single(with_settings, context=Settings)
-stops = single(lambda state: says(f"ran after {state['messages'][-1].content}"), interrupt_before=["work"])
+stops = single(
+    lambda state: says(f"ran after {state['messages'][-1].content}"),
+    interrupt_before=["work"],
+)
 confirms = single(lambda state: says(f"got {interrupt({'question': 'Sure?'})!r}"))
 nested = single(create_agent(MODEL, [lookup_order, refund]))
-reviewed = create_agent(MODEL, [lookup_order, refund], middleware=[HumanInTheLoopMiddleware({"refund": True})])
+reviewed = create_agent(
+    MODEL,
+    [lookup_order, refund],
+    middleware=[HumanInTheLoopMiddleware({"refund": True})],
+)
 asks_twice = (
     StateGraph(MessagesState)
     .add_node("left", lambda state: {"messages": [("user", interrupt("Left?"))]})
     .add_node("right", lambda state: {"messages": [("user", interrupt("Right?"))]})
-    .add_node("join", lambda state: says(" ".join(sorted(m.content for m in state["messages"][1:]))))
+    .add_node(
+        "join",
+        lambda state: says(" ".join(sorted(m.content for m in state["messages"][1:]))),
+    )
     .add_edge(START, "left")
     .add_edge(START, "right")
     .add_edge(["left", "right"], "join")
