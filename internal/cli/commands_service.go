@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func serviceCommands(*session) []*cobra.Command { return nil }
+func serviceCommands(s *session) []*cobra.Command {
+	return []*cobra.Command{agentServiceCommand(s), healthcheckCommand(s)}
+}

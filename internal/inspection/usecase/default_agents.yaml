@@ -1,0 +1,1 @@
+use_case_id: pipeline-defect-detection
