@@ -19,7 +19,7 @@ const (
 	// inboxSize bounds the events that are stored in one commit.
 	inboxSize      = 256
 	reconnectWait  = time.Second
-	refusedByQoS   = 0x80
+	refusedGrant   = 0x80
 	answerDeadline = 10 * time.Second
 )
 
@@ -70,22 +70,24 @@ func (s *Service) newBroker(settings *brokerSettings) (*broker, error) {
 
 // run stores events until ctx ends. Those that it has not acknowledged by then, the broker sends again.
 func (b *broker) run(ctx context.Context) {
+	defer close(b.stopped)
 	b.client.Connect()
-	for ctx.Err() == nil {
+	disconnected := make(chan struct{})
+	context.AfterFunc(ctx, func() {
+		b.client.Disconnect(250)
+		close(disconnected)
+	})
+	for {
 		select {
 		case first := <-b.inbox:
 			b.store(ctx, first)
-		case <-ctx.Done():
+		case <-disconnected:
+			// The broker has already forgotten an event of QoS 0, so none is left in the inbox.
+			if len(b.inbox) == 0 {
+				return
+			}
 		}
 	}
-	// The broker has already forgotten an event of QoS 0, so the inbox is emptied first.
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
-	defer cancel()
-	for len(b.inbox) > 0 && last.Err() == nil {
-		b.store(last, <-b.inbox)
-	}
-	close(b.stopped)
-	b.client.Disconnect(250)
 }
 
 func (b *broker) notice(client mqtt.Client, notification mqtt.ConnectionNotification) {
@@ -108,7 +110,7 @@ func (b *broker) subscribe(client mqtt.Client) {
 		err := await(context.Background(), token)
 		if err == nil {
 			for _, granted := range token.(*mqtt.SubscribeToken).Result() {
-				if granted == refusedByQoS {
+				if granted == refusedGrant {
 					err = fmt.Errorf("the broker refuses the subscription to %s", b.settings.topic)
 				}
 			}

@@ -1,6 +1,7 @@
 package inspection
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -120,6 +121,7 @@ func (s *Service) inspect(ctx context.Context, job *ledger.Job) *outcome.Result 
 		return err
 	})
 	if ready {
+		result.Window = &outcome.Window{MinID: *cmp.Or(job.MinID, new(int64)), MaxID: assignment.Window.LastID}
 		s.team.Reason(ctx, assignment, result)
 	}
 	return result

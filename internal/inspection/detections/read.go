@@ -1,6 +1,7 @@
 package detections
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -55,15 +56,11 @@ func Read(ctx context.Context, source Source, ids Range, selection Selection, pa
 			ids.Max = nil // it claims to be empty, which the summary will show
 		}
 	}
-	r := &reader{source: source, pageRows: PageRows, window: newWindow(selection)}
-	if ids.empty() {
-		return r.window, nil
-	}
+	r := &reader{source: source, pageRows: PageRows}
 	// Rows that arrive between a summary and its page make the two disagree once.
 	err := patience.repeat(ctx, func() error {
-		r.window = newWindow(selection)
-		if ids.Max == nil {
-			ids.Max = r.outgrown
+		if r.window, ids.Max = newWindow(selection), cmp.Or(ids.Max, r.outgrown); ids.empty() {
+			return nil
 		}
 		want, err := r.summary(ctx, ids)
 		if err != nil {
@@ -77,6 +74,7 @@ func Read(ctx context.Context, source Source, ids Range, selection Selection, pa
 	if err != nil {
 		return nil, err
 	}
+	r.window.LastID = cmp.Or(ids.Max, r.window.LastID)
 	return r.window, nil
 }
 
@@ -160,7 +158,7 @@ func (r *reader) page(ctx context.Context, ids Range, want counts) (whole bool, 
 		r.pageRows = page.Rows
 		return false, nil
 	case page.Rows > total && ids.Max == nil:
-		r.outgrown = page.highestID
+		r.outgrown = page.LastID
 	}
 	return false, failf(contractError, record.ParityStateDivergence,
 		"the rows of %s do not add up: the storage sent %s", ids, page.counts().difference(want))

@@ -30,7 +30,9 @@ type Window struct {
 	Selection
 	Rows int64 // all that were read, counted or not
 
-	highestID *int64
+	// LastID is the range's upper bound or, if it had none, the highest id that was read.
+	LastID *int64
+
 	classes   map[string]*Class // by folded label
 	spellings map[string]*Class // by label as JSON, which spares folding it for each row
 }
@@ -95,7 +97,7 @@ func (w *Window) add(r *row) (err error) {
 	w.Rows++
 	class.rows++
 	if r.hasID {
-		widen(&w.highestID, r.id, 1)
+		widen(&w.LastID, r.id, 1)
 	}
 	if r.confidence < w.MinConfidence {
 		return nil
@@ -151,6 +153,9 @@ func (w *Window) counts() counts {
 // merge adds a page that has been checked.
 func (w *Window) merge(page *Window) error {
 	w.Rows += page.Rows
+	if page.LastID != nil {
+		widen(&w.LastID, *page.LastID, 1)
+	}
 	for _, more := range page.classes {
 		class, err := w.class(more.Label)
 		if err != nil {

@@ -74,13 +74,20 @@ type Result struct {
 	Warnings      []string  `json:"warnings"`
 	BatchMetadata *Batch    `json:"batch_metadata,omitzero"`
 
-	// Findings is nil when the window could not be read.
+	// These two are nil when the window could not be read.
+	Window      *Window       `json:"window,omitzero"`
 	Findings    *Findings     `json:"findings,omitzero"`
 	Timeline    []Step        `json:"timeline"`
 	Tokens      record.Tokens `json:"tokens,omitzero"`
 	RecordID    string        `json:"record_id" doc:"The id for agentv verify and export. It is run_id unless an evaluation already had that."`
 	StartedAt   time.Time     `json:"started_at"`
 	CompletedAt time.Time     `json:"completed_at"`
+}
+
+// Window is the ids that were read, also where the trigger left a bound open.
+type Window struct {
+	MinID int64  `json:"min_id"`
+	MaxID *int64 `json:"max_id"`
 }
 
 // Routing is the choice of specialists. It is empty in sequential mode.
