@@ -14,9 +14,9 @@ func (a *App) openCatalog() *catalog.Catalog {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.catalog == nil {
-		rehearse := a.rehearser()
+		linter := lint.New(a.Project)
 		a.catalog = catalog.New(a.Project.Root, func(s *scenario.Scenario) (catalog.Grade, error) {
-			score, status, err := lint.Grade(context.Background(), s, rehearse)
+			score, status, err := linter.Grade(context.Background(), s)
 			return catalog.Grade{Score: score, Status: status}, err
 		})
 	}
@@ -39,4 +39,13 @@ func (a *App) CatalogScenario(id string) (*scenario.Scenario, error) {
 		return nil, &InputError{err}
 	}
 	return s, nil
+}
+
+// scenarioForPath reads a path that names no file as a catalog id.
+func (a *App) scenarioForPath(path string) (*scenario.Scenario, error) {
+	s, err := a.CatalogScenario(path)
+	if errors.Is(err, ErrNotFound) {
+		return nil, Inputf("%s: no such file or folder, and no scenario in the catalog has that id; see: agentv list", path)
+	}
+	return s, err
 }

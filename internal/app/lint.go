@@ -10,20 +10,29 @@ import (
 
 	"agentv/internal/document"
 	"agentv/internal/eval/catalog"
-	"agentv/internal/eval/expression"
 	"agentv/internal/eval/lint"
 	"agentv/internal/eval/scenario"
-	"agentv/internal/eval/world"
 )
 
-// Lint checks the scenarios in these files and folders or, with none, those of the catalog.
-// With fix, it first turns prose given as a regex into judge checks. A route must confine the paths.
-func (a *App) Lint(ctx context.Context, paths []string, fix bool) (lint.Report, error) {
-	for i, path := range paths {
-		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-			return lint.Report{}, Inputf("%s does not exist", path)
+// LintRequest names what to lint. A route must confine the paths, and give no plugins.
+type LintRequest struct {
+	Paths   []string // files, folders or catalog ids; none for the whole catalog
+	Plugins []string // command lines, beside the project's plugins
+	lint.Options
+}
+
+// Lint checks scenarios, after mending them if the request says so.
+func (a *App) Lint(ctx context.Context, request LintRequest) (lint.Report, error) {
+	var paths []string
+	for _, path := range request.Paths {
+		if !exists(path) {
+			s, err := a.scenarioForPath(path)
+			if err != nil {
+				return lint.Report{}, err
+			}
+			path = s.Document.File
 		}
-		paths[i] = filepath.Clean(path)
+		paths = append(paths, filepath.Clean(path))
 	}
 	where := strings.Join(paths, ", ")
 	if len(paths) == 0 {
@@ -34,7 +43,7 @@ func (a *App) Lint(ctx context.Context, paths []string, fix bool) (lint.Report, 
 			}
 		}
 	}
-	report, err := lint.Paths(ctx, paths, lint.Options{ProjectRoot: a.Project.Root, Rehearse: a.rehearser(), Fix: fix})
+	report, err := lint.New(a.Project, request.Plugins...).Lint(ctx, paths, request.Options)
 	if err == nil && report.Scenarios == 0 {
 		err = Inputf("there is no scenario in %s", where)
 	}
@@ -47,14 +56,6 @@ func (a *App) fromHere(name string) string {
 		return name
 	}
 	return filepath.Join(a.Project.Root, name)
-}
-
-func (a *App) rehearser() lint.Rehearse {
-	compiler := expression.NewCompiler()
-	return func(_ context.Context, s *scenario.Scenario) (bool, error) {
-		_, err := world.Compile(s, compiler)
-		return false, err
-	}
 }
 
 // WriteStarter writes a commented scenario to a YAML file, or into a folder, and returns the file.

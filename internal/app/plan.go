@@ -2,8 +2,10 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"agentv/internal/eval"
@@ -21,7 +23,8 @@ func (a *App) plan(ctx context.Context, h *harness, request *EvalRequest, admit 
 		return nil, err
 	}
 	plan, err := eval.NewPlan(ctx, h.compiler, a.relativeSources(entries), eval.PlanOptions{
-		Attempts: request.Attempts, Limit: request.Limit, Mutations: mutations, Seed: request.Seed, Notify: h.notify, Admit: admit,
+		Attempts: request.Attempts, Limit: request.Limit, Mutations: mutations, Seed: request.Seed, Notify: h.notify,
+		Admit: hintingAtProse(admit, request.Path, h.notify),
 	})
 	if err != nil {
 		return nil, &InputError{err}
@@ -31,10 +34,26 @@ func (a *App) plan(ctx context.Context, h *harness, request *EvalRequest, admit 
 }
 
 func (a *App) scenarios(path string) (iter.Seq[scenario.Entry], error) {
-	if !exists(path) {
-		return nil, Inputf("%s: no such file or folder", path)
+	if exists(path) {
+		return scenario.Walk(path, a.Project.Root), nil
 	}
-	return scenario.Walk(path, a.Project.Root), nil
+	s, err := a.scenarioForPath(path)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Values([]scenario.Entry{{Source: s.Source, ID: s.ID, Scenario: s}}), nil
+}
+
+// hintingAtProse says, of the first scenario that gives prose as a regex, how to mend it.
+func hintingAtProse(admit func(*scenario.Scenario) error, path string, notify func(string)) func(*scenario.Scenario) error {
+	said := false
+	return func(s *scenario.Scenario) error {
+		if !said && len(s.ProseChecks()) > 0 {
+			said = true
+			notify(fmt.Sprintf("%s gives a description where a regex belongs, so no answer will match it. To have a model judge such checks: agentv lint --fix %q", s.Source, path))
+		}
+		return admit(s)
+	}
 }
 
 // relativeSources makes a scenario's source the same however its path was spelt, and on every machine.

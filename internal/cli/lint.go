@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentv/internal/app"
 	"agentv/internal/eval/lint"
 )
 
@@ -21,14 +22,16 @@ func lintCommand(s *session) *cobra.Command {
 		Example: "  agentv lint\n  agentv lint --fix industries/finance",
 	}
 	flags := command.Flags()
-	named := flags.StringArray("path", nil, "a file or a folder to check; may be repeated")
-	fix := flags.Bool("fix", false, "turn prose given as a regex into judge checks, in the files")
+	named := flags.StringArray("path", nil, "a file, a folder or a catalog id to check; may be repeated")
+	var request app.LintRequest
+	flags.StringArrayVar(&request.Plugins, "plugin", nil, "the command of a plugin whose metrics the scenarios use; may be repeated")
+	flags.BoolVar(&request.Fix, "fix", false, "turn prose given as a regex into judge checks, in the files")
 	strict := flags.Bool("strict", false, "exit 1 on warnings too")
 	all := flags.Bool("all", false, fmt.Sprintf("list every finding, not only the first %d under each rule", findingsShown))
 	asJSON := flags.Bool("json", false, "print every finding as JSON")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		paths := slices.Concat(*named, args)
-		report, err := s.Lint(command.Context(), paths, *fix)
+		request.Paths = slices.Concat(*named, args)
+		report, err := s.Lint(command.Context(), request)
 		if err != nil {
 			return err
 		}
@@ -37,8 +40,8 @@ func lintCommand(s *session) *cobra.Command {
 		} else {
 			counts := printFindings(s.out, report.Findings, *all)
 			printLintSummary(s.out, report)
-			if counts[lint.ProseRegex] > 0 && !*fix {
-				s.out.line("To turn the prose into judge checks: %s", fixCommand(paths))
+			if counts[lint.ProseRegex] > 0 && !request.Fix {
+				s.out.line("To turn the prose into judge checks: %s", fixCommand(request.Paths))
 			}
 		}
 		if err == nil && (report.Errors > 0 || (*strict && report.Warnings > 0)) {

@@ -5,8 +5,6 @@ package catalog
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -117,26 +115,27 @@ func (c *Catalog) Scenario(id string) (*scenario.Scenario, error) {
 	return s, err
 }
 
+// load takes a scenario that lint refused too, since a run may bring the plugin that it lacked.
 func (c *Catalog) load(x *index, id string) (*scenario.Scenario, error) {
-	var paths []string
-	var found *Item
+	var found []origin
 	for _, item := range x.items {
 		if item.ID == id {
-			found, paths = item, append(paths, item.source)
+			found = append(found, item.origin)
 		}
 	}
-	if len(paths) > 1 {
-		return nil, fmt.Errorf("%d scenarios have the id %q; name one by its path: %s", len(paths), id, strings.Join(paths[:min(len(paths), 5)], ", "))
-	}
-	if found == nil {
-		if i := slices.IndexFunc(x.problems, func(p problem) bool { return p.id == id }); i >= 0 {
-			return nil, errors.New(x.problems[i].cause)
+	for _, p := range x.problems {
+		if p.id == id {
+			found = append(found, p.origin)
 		}
-		return nil, ErrUnknown
 	}
-	for entry := range scenario.Walk(found.file, c.root) {
-		if entry.ID == id {
-			return entry.Scenario, entry.Err
+	if len(found) > 1 {
+		return nil, fmt.Errorf("%d scenarios have the id %q, among them %s and %s; name one by its path", len(found), id, found[0].source, found[1].source)
+	}
+	for _, from := range found {
+		for entry := range scenario.NewLoader(c.root).Load(from.file) {
+			if entry.ID == id && !entry.Skipped {
+				return entry.Scenario, entry.Err
+			}
 		}
 	}
 	return nil, ErrUnknown

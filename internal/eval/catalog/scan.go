@@ -28,11 +28,20 @@ type Item struct {
 	LintScore       int      `json:"lint_score"`
 	Status          string   `json:"status"`
 
-	file, source string
-	text         searchText
+	origin origin
+	text   searchText
 }
 
-type problem struct{ id, cause string }
+// problem is a scenario, or a file, that cannot be run.
+type problem struct {
+	id, cause string
+	origin
+}
+
+type origin struct {
+	file   scenario.File
+	source string
+}
 
 // file is what one file held when it was last read.
 type file struct {
@@ -139,11 +148,12 @@ func (c *Catalog) read(f *file, loader scenario.Loader, shared map[string]stamp)
 		if entry.Scenario != nil {
 			grade, entry.Err = c.grade(entry.Scenario)
 		}
+		from := origin{f.File, c.relative(entry.Source)}
 		if entry.Err != nil {
-			f.problems = append(f.problems, problem{entry.ID, c.relative(entry.Err.Error())})
+			f.problems = append(f.problems, problem{entry.ID, c.relative(entry.Err.Error()), from})
 		} else if !entry.Skipped {
 			item := newItem(entry.Scenario, filepath.ToSlash(c.relative(f.Path)), grade)
-			item.file, item.source, item.Modified = f.Path, c.relative(entry.Source), float64(own.modified/1e6)/1e3
+			item.origin, item.Modified = from, float64(own.modified/1e6)/1e3
 			f.items = append(f.items, item)
 		}
 	}

@@ -51,13 +51,8 @@ func findProse(file scenario.File, loader scenario.Loader) map[int][]scenario.Ch
 		if entry.Scenario == nil {
 			continue
 		}
-		line := entry.Scenario.Document.FirstLine()
-		for _, node := range entry.Scenario.Nodes {
-			for _, check := range node.Checks {
-				if check.IsProse() {
-					prose[line] = append(prose[line], check)
-				}
-			}
+		if checks := entry.Scenario.ProseChecks(); len(checks) > 0 {
+			prose[entry.Scenario.Document.FirstLine()] = checks
 		}
 	}
 	return prose

@@ -67,18 +67,9 @@ type Report struct {
 	Findings    []Finding `json:"findings"`
 }
 
-// Rehearse compiles a scenario and reports whether an agent that does nothing would pass it.
-type Rehearse func(context.Context, *scenario.Scenario) (idlePasses bool, err error)
-
-// Options says how to lint.
-type Options struct {
-	ProjectRoot string
-	Rehearse    Rehearse
-	// Fix turns prose given as a regex into judge checks, in the files, before they are checked.
-	Fix bool
-}
-
-type linter struct {
+// pass is one reading of a set of files.
+type pass struct {
+	*Linter
 	Options
 	loader  scenario.Loader
 	report  Report
@@ -87,108 +78,114 @@ type linter struct {
 	reported map[Finding]bool
 }
 
-// Paths lints files and folders. Its error is only ever the context's.
-func Paths(ctx context.Context, paths []string, options Options) (Report, error) {
-	l := &linter{Options: options, loader: scenario.NewLoader(options.ProjectRoot), sources: map[string]string{}, reported: map[Finding]bool{}}
-	seen := map[string]bool{}
-	for _, path := range paths {
-		for file := range scenario.Files(path, options.ProjectRoot) {
-			if !seen[file.Path] {
-				seen[file.Path] = true
-				l.file(ctx, file)
-			}
-			if ctx.Err() != nil {
-				return l.report, ctx.Err()
-			}
-		}
-	}
-	return l.report, nil
+// Options says how to lint.
+type Options struct {
+	// Fix turns prose given as a regex into judge checks, in the files, before they are checked.
+	Fix bool
 }
 
-func (l *linter) file(ctx context.Context, file scenario.File) {
-	first := len(l.report.Findings)
-	if l.Fix {
-		fixed, err := fix(file, l.loader)
-		if err != nil {
-			l.add(NotFixed, scenario.Entry{Source: file.Path}, err)
-		} else if fixed > 0 {
-			l.report.FixedChecks += fixed
-			l.report.FixedFiles++
+// Lint checks files and folders. Its error is only ever the context's.
+func (l *Linter) Lint(ctx context.Context, paths []string, options Options) (Report, error) {
+	p := &pass{Linter: l, Options: options, loader: scenario.NewLoader(l.project.Root), sources: map[string]string{}, reported: map[Finding]bool{}}
+	seen := map[string]bool{}
+	for _, path := range paths {
+		for file := range scenario.Files(path, l.project.Root) {
+			if !seen[file.Path] {
+				seen[file.Path] = true
+				p.file(ctx, file)
+			}
+			if ctx.Err() != nil {
+				return p.report, ctx.Err()
+			}
 		}
 	}
-	for entry := range l.loader.Load(file) {
+	return p.report, nil
+}
+
+func (p *pass) file(ctx context.Context, file scenario.File) {
+	first := len(p.report.Findings)
+	if p.Fix {
+		fixed, err := fix(file, p.loader)
+		if err != nil {
+			p.add(NotFixed, scenario.Entry{Source: file.Path}, err)
+		} else if fixed > 0 {
+			p.report.FixedChecks += fixed
+			p.report.FixedFiles++
+		}
+	}
+	for entry := range p.loader.Load(file) {
 		if ctx.Err() != nil {
 			return
 		}
-		l.entry(ctx, entry)
+		p.entry(ctx, entry)
 	}
-	slices.SortStableFunc(l.report.Findings[first:], func(a, b Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
+	slices.SortStableFunc(p.report.Findings[first:], func(a, b Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 }
 
-func (l *linter) entry(ctx context.Context, entry scenario.Entry) {
+func (p *pass) entry(ctx context.Context, entry scenario.Entry) {
 	if entry.Skipped {
-		l.report.Skipped = append(l.report.Skipped, entry.Source)
+		p.report.Skipped = append(p.report.Skipped, entry.Source)
 		return
 	}
-	l.report.Scenarios++
+	p.report.Scenarios++
 	s, err := entry.Scenario, entry.Err
 	if err == nil {
 		var notes []note
-		notes, err = inspect(ctx, s, l.Rehearse)
-		if earlier, repeated := l.sources[s.ID]; repeated {
+		notes, err = p.inspect(ctx, s)
+		if earlier, repeated := p.sources[s.ID]; repeated {
 			notes = append(notes, note{DuplicateID, idPath(s), fmt.Sprintf("the id %q is also that of %s; reports and baselines tell scenarios apart by id", s.ID, earlier)})
 		} else {
-			l.sources[s.ID] = s.Source
+			p.sources[s.ID] = s.Source
 		}
 		for _, n := range notes {
-			l.add(n.rule, entry, s.Errorf(n.at, "%s", n.message))
+			p.add(n.rule, entry, s.Errorf(n.at, "%s", n.message))
 		}
 	}
 	if err != nil {
 		for _, fault := range scenario.Split(err) {
-			l.add(Invalid, entry, fault)
+			p.add(Invalid, entry, fault)
 		}
 	}
 }
 
-func (l *linter) add(rule Rule, entry scenario.Entry, cause error) {
+func (p *pass) add(rule Rule, entry scenario.Entry, cause error) {
 	finding := Finding{File: entry.Source, Severity: rule.Severity(), Rule: rule, Message: cause.Error()}
 	if placed, ok := errors.AsType[*document.Error](cause); ok {
 		finding.File, finding.Line, finding.Message = placed.File, placed.Line, placed.Err.Error()
 	}
 	if len(entry.Uses) > 0 {
-		if l.reported[finding] {
+		if p.reported[finding] {
 			return
 		}
-		l.reported[finding] = true
+		p.reported[finding] = true
 	}
 	finding.ScenarioID = entry.ID
-	l.report.Findings = append(l.report.Findings, finding)
+	p.report.Findings = append(p.report.Findings, finding)
 	if rule.IsError() {
-		l.report.Errors++
+		p.report.Errors++
 	} else {
-		l.report.Warnings++
+		p.report.Warnings++
 	}
 }
 
 // Grade scores one scenario from 0 to 100, with the status "pass", "warning" or "fail".
 // It returns an error for one that cannot be run.
-func Grade(ctx context.Context, s *scenario.Scenario, rehearse Rehearse) (score int, status string, err error) {
+func (l *Linter) Grade(ctx context.Context, s *scenario.Scenario) (points int, status string, err error) {
 	const errorCost, warningCost = 40, 5
-	notes, err := inspect(ctx, s, rehearse)
-	score, status = 100, "pass"
+	notes, err := l.inspect(ctx, s)
+	points, status = 100, "pass"
 	counted := map[Rule]bool{}
 	for _, n := range notes {
 		switch {
 		case counted[n.rule]:
 		case n.rule.IsError():
-			score, status = score-errorCost, "fail"
+			points, status = points-errorCost, "fail"
 		case status == "fail":
-			score -= warningCost
+			points -= warningCost
 		default:
-			score, status = score-warningCost, "warning"
+			points, status = points-warningCost, "warning"
 		}
 		counted[n.rule] = true
 	}
-	return max(score, 0), status, err
+	return max(points, 0), status, err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"agentv/internal/eval/scenario"
+	"agentv/internal/record"
 	"agentv/internal/value"
 )
 
@@ -28,7 +29,7 @@ func (in *inspection) notef(rule Rule, at value.Path, format string, args ...any
 }
 
 // inspect applies the rules that need only the one scenario. The error says why it cannot be run.
-func inspect(ctx context.Context, s *scenario.Scenario, rehearse Rehearse) ([]note, error) {
+func (l *Linter) inspect(ctx context.Context, s *scenario.Scenario) ([]note, error) {
 	in := &inspection{Scenario: s}
 	in.keys()
 	in.nodes()
@@ -36,7 +37,7 @@ func inspect(ctx context.Context, s *scenario.Scenario, rehearse Rehearse) ([]no
 	if err := in.dataset(); err != nil {
 		return in.notes, err
 	}
-	idlePasses, err := rehearse(ctx, s)
+	idlePasses, err := l.rehearse(ctx, s)
 	if idlePasses {
 		in.notef(IdlePass, value.Path{"workflow"}, "an agent that says nothing and calls no tool would pass; add a check on what it must say or do")
 	}
@@ -68,14 +69,12 @@ func (in *inspection) nodes() {
 		}
 		ids[node.ID] = true
 		checked = checked || len(node.Checks)+len(node.Criteria)+len(node.RequiredTools)+len(node.StateChanges)+len(node.Hygiene) > 0
-		for _, check := range node.Checks {
-			if check.IsProse() {
-				in.notef(ProseRegex, check.At.Key("expected"), "%.60q is a description, not a regex, and no answer will match it; --fix makes it a judge check", check.Expected)
-			}
-		}
 		in.thresholds(node.Criteria)
 	}
 	in.thresholds(in.Metrics)
+	for _, check := range in.ProseChecks() {
+		in.notef(ProseRegex, check.At.Key("expected"), "%q is a description, not a regex; no answer will match it", record.Clip(value.Text(check.Expected), 60))
+	}
 	if !checked {
 		in.notef(NoChecks, value.Path{"workflow"}, "nothing is checked, so no case can pass; give a node an expected_outcome")
 	}
@@ -116,10 +115,16 @@ func (in *inspection) policies() {
 	}
 }
 
-var rowPattern = regexp.MustCompile(`\brow\b`)
+var (
+	rowPattern         = regexp.MustCompile(`\brow\b`)
+	templateRowPattern = regexp.MustCompile(`\{\{\s*row[.\[][^{}?]*\}\}`)
+)
 
 func (in *inspection) dataset() error {
 	if in.Dataset == "" {
+		if use := templateRowPattern.Find(in.JSON()); use != nil {
+			in.notef(Invalid, value.Path{"workflow"}, "%.80s needs a dataset, and the scenario names none", use)
+		}
 		return nil
 	}
 	for _, err := range in.Rows() {

@@ -9,8 +9,8 @@ import (
 )
 
 var (
-	// regexSyntax leaves out what prose is full of too: a full stop, brackets around an aside, "$40", "T+2".
-	regexSyntax = regexp.MustCompile(`(?i)^regex:|[\\|^*\[{]|\$$|\(\?|\?.|[.)]\?|[.)\pL]\+(?:\D|$)|\.\+`)
+	// regexSyntax is the rest of what makes a regex. It leaves out what prose is full of too: a full stop, brackets around an aside, "$40", "T+2".
+	regexSyntax = regexp.MustCompile(`(?i)^regex:|[\[{]|\$$|\(\?|\?.|[.)]\?|[.)\pL]\+(?:\D|$)`)
 	quotation   = regexp.MustCompile(`(?:^|[\s(])(?:'.*'|".*"|“.*”|‘.*’)`)
 	// Words of an agent speaking, which an author would quote, rather than of an author describing it.
 	speech = []string{"i", "i'm", "i've", "i'll", "my", "we", "we've", "we'll", "our", "you", "you're", "your", "please", "thank", "sorry"}
@@ -18,11 +18,23 @@ var (
 	describers = []string{"agent", "assistant", "bot", "should", "must"}
 )
 
+// ProseChecks lists the checks for which IsProse holds.
+func (s *Scenario) ProseChecks() (prose []Check) {
+	for _, node := range s.Nodes {
+		for _, check := range node.Checks {
+			if check.IsProse() {
+				prose = append(prose, check)
+			}
+		}
+	}
+	return prose
+}
+
 // IsProse reports whether the check gives a description of good behaviour where a regex belongs.
 // No answer would match it: it needs a judge.
 func (c Check) IsProse() bool {
 	text, _ := c.Expected.(string)
-	if c.Mode != "regex" || c.Target != "message" || c.Property != "" || strings.Count(text, " ") < 2 {
+	if c.Mode != "regex" || c.Target != "message" || c.Property != "" || strings.Count(text, " ") < 2 || strings.ContainsAny(text, `\|^*`) {
 		return false
 	}
 	text = templatePattern.ReplaceAllString(strings.TrimSpace(text), "X")
