@@ -120,7 +120,7 @@ func TestTheCatalogFollowsItsFiles(t *testing.T) {
 	testkit.Equal(t, "a scenario written just now", s.ID, "two")
 
 	p.Write("industries/b.json", line(M{"dataset": "rows.csv"}))
-	becomes("[two] [industries/b.json:1: dataset: rows.csv does not exist in " + p.Path("industries") + "]")
+	becomes("[two] [industries/b.json:1: dataset: rows.csv does not exist (the path starts at the scenario's folder)]")
 	p.Write("industries/rows.csv", "a\n1\n")
 	becomes("[two b] []")
 	testkit.Check(t, os.RemoveAll(p.Path("scenarios")))

@@ -20,7 +20,7 @@ import (
 // files remembers, for one walk, the files that its scenarios name, so that each is resolved and parsed once.
 type files struct {
 	projectRoot string
-	paths       map[[2]string]outcome[string] // by folder and name
+	checked     map[[2]string]outcome[string] // by folder and name
 	worlds      map[string]outcome[*sharedWorld]
 }
 
@@ -54,27 +54,27 @@ type folder struct {
 	used []string // what the scenario being read has named
 }
 
-// resolve returns the file that a key names, or "" after a fault.
+// resolve returns the file that a key names, spelt as the scenario's own path is, or "" after a fault.
 func (f *folder) resolve(o object, key string) string {
 	// A scenario written on Windows must load everywhere.
 	name := strings.ReplaceAll(o.name(key), `\`, "/")
-	if filepath.IsAbs(name) {
-		f.used = append(f.used, name)
-	} else {
-		f.used = append(f.used, filepath.Join(f.dir, name))
+	path := name
+	if !filepath.IsAbs(name) {
+		path = filepath.Join(f.dir, name)
 	}
-	path, err := remember(f.paths, [2]string{f.dir, name}, func() (string, error) {
-		path, err := config.Confine(name, f.dir, f.projectRoot, f.dir)
+	f.used = append(f.used, path)
+	_, err := remember(f.checked, [2]string{f.dir, name}, func() (string, error) {
+		target, err := config.Confine(name, f.dir, f.projectRoot, f.dir)
 		if err != nil {
 			return "", err
 		}
-		info, err := os.Stat(path)
+		info, err := os.Stat(target)
 		if errors.Is(err, fs.ErrNotExist) {
-			return "", fmt.Errorf("%s does not exist in %s", name, f.dir)
+			return "", fmt.Errorf("%s does not exist (the path starts at the scenario's folder)", name)
 		} else if err == nil && !info.Mode().IsRegular() {
 			return "", fmt.Errorf("%q is not a file", name)
 		}
-		return path, err
+		return target, err
 	})
 	if err != nil {
 		o.failf(value.Path{key}, "%s: %w", key, err)

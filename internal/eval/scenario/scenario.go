@@ -35,7 +35,7 @@ type Scenario struct {
 	Tools        []Tool // by name; nil if the scenario declares none
 	Policies     map[string]Policy
 	Topology     map[string]Access // by agent
-	Dataset      string            // the resolved path of its rows; empty if it has none
+	Dataset      string            // the path of its rows, checked; empty if it has none
 
 	// Document is the scenario as written, except that what a shared file holds stands in it.
 	Document *document.Document
