@@ -118,7 +118,8 @@ func (c *Client) Complete(ctx context.Context, request Request) (*Reply, error) 
 	}
 	if c.config.Timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, c.config.Timeout)
+		ctx, cancel = context.WithTimeoutCause(ctx, c.config.Timeout,
+			fmt.Errorf("no reply within the time limit of %s: %w", c.config.Timeout, context.DeadlineExceeded))
 		defer cancel()
 	}
 	complete := c.chat

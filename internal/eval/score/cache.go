@@ -4,10 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/singleflight"
 
+	"agentv/internal/config"
 	"agentv/internal/record/store"
 )
 
@@ -26,6 +28,15 @@ type storeCache struct {
 // Cases that ask the same question at once get one verdict, on several machines too.
 func NewStoreCache(open func(context.Context) (*store.Store, error)) VerdictCache {
 	return &storeCache{open: open}
+}
+
+// CacheFor is NewStoreCache, or nil when JUDGE_CACHE is off.
+func CacheFor(env config.Env, open func(context.Context) (*store.Store, error)) VerdictCache {
+	switch strings.ToLower(env["JUDGE_CACHE"]) {
+	case "off", "false", "no", "0":
+		return nil
+	}
+	return NewStoreCache(open)
 }
 
 func (c *storeCache) Decide(ctx context.Context, key string, ask func() (Judgement, error)) (Judgement, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,9 +16,8 @@ import (
 // condition is a check of the mode expr. Its templates become variables, so a row's text is never parsed.
 type condition struct {
 	*expression.Expression
-	written string
-	holes   []*expression.Expression
-	quoted  []bool // by hole: it stands inside a string
+	holes  []*expression.Expression
+	quoted []bool // by hole: it stands inside a string
 }
 
 func holeName(i int) string { return "template" + strconv.Itoa(i+1) }
@@ -28,12 +26,11 @@ func (s *Scorer) compileExpr(c *check) (test, error) {
 	if isBlank(c.Expected) {
 		return nil, errNothingExpected
 	}
-	cond := &condition{written: value.Text(c.Expected)}
-	literals, holes, err := s.options.Expressions.Holes(cond.written)
+	literals, holes, err := s.options.Expressions.Holes(value.Text(c.Expected))
 	if err != nil {
 		return nil, err
 	}
-	cond.holes = holes
+	cond := &condition{holes: holes}
 	if cond.Expression, err = s.options.Expressions.Expression(cond.bind(literals)); err != nil {
 		return nil, err
 	}
@@ -86,7 +83,7 @@ func (c *condition) test(_ context.Context, s subject) (finding, *record.Fault) 
 	}
 	var holds bool
 	var err error
-	for _, reading := range c.readings(s) {
+	for _, reading := range readings(s) {
 		if holds, err = c.holds(reading, s.facts); err == nil {
 			return finding{holds: holds}, nil
 		}
@@ -99,69 +96,46 @@ func (c *condition) test(_ context.Context, s subject) (finding, *record.Fault) 
 
 // readings lists what value may be, to be tried until the expression can be evaluated:
 // an answer is text, and may also be the JSON that it spells.
-func (c *condition) readings(s subject) []any {
+func readings(s subject) []any {
 	if !s.isAnswer {
 		return []any{s.actual}
 	}
 	parsed, isJSON := parseAnswer(s.facts.Reply.Text)
-	_, isScalar := spelled(s.facts.Reply.Text)
 	switch {
 	case !isJSON:
 		return []any{s.actual}
-	case s.facts.Reply.Values != nil && !isScalar:
+	case s.facts.Reply.Values != nil:
 		return []any{parsed, answerText(s.facts)}
-	case isScalar && !strings.ContainsAny(c.written, "\"'`"):
-		return []any{parsed, s.actual}
 	}
-	return []any{s.actual, parsed}
+	return []any{parsed, s.actual}
 }
 
-// holds evaluates with a row's cells as text, and again as the numbers and booleans that they spell.
-func (c *condition) holds(actual any, f *Facts) (bool, error) {
-	asText := map[string]any{"value": actual, "state": f.State}
-	if f.Row != nil {
-		asText["row"] = f.Row
-	}
-	if len(c.holes) == 0 && (f.Row == nil || !c.Uses("row")) {
-		return c.Holds(asText)
-	}
-	asSpelled, row := maps.Clone(asText), map[string]any{}
-	for column, text := range f.Row {
-		row[column] = typed(text)
-	}
-	asSpelled["row"] = row
-	for i, hole := range c.holes {
-		filled, err := hole.Eval(f.env())
-		if err != nil {
-			return false, err
+// holds takes a row's cells as text and, if that cannot be evaluated, as the numbers and booleans
+// that they spell. The language refuses to compare 40 with "40", so the first try is never silently wrong.
+func (c *condition) holds(actual any, f *Facts) (holds bool, err error) {
+	for _, read := range []func(any) any{func(v any) any { return v }, typed} {
+		env := map[string]any{"value": actual, "state": f.State}
+		if f.Row != nil && c.Uses("row") {
+			row := make(map[string]any, len(f.Row))
+			for column, text := range f.Row {
+				row[column] = read(text)
+			}
+			env["row"] = row
 		}
-		asText[holeName(i)], asSpelled[holeName(i)] = filled, typed(filled)
-		if c.quoted[i] {
-			asText[holeName(i)], asSpelled[holeName(i)] = value.Text(filled), value.Text(filled)
+		for i, hole := range c.holes {
+			filled, err := hole.Eval(f.env())
+			if err != nil {
+				return false, err
+			}
+			if env[holeName(i)] = read(filled); c.quoted[i] {
+				env[holeName(i)] = value.Text(filled)
+			}
 		}
-	}
-	byText, textErr := c.Holds(asText)
-	bySpelling, spellingErr := c.Holds(asSpelled)
-	switch {
-	case textErr != nil:
-		return bySpelling, spellingErr
-	case spellingErr != nil || byText == bySpelling:
-		return byText, nil
-	}
-	return c.choose(actual, byText, bySpelling)
-}
-
-// choose settles two readings that disagree. A cell that is compared with value directly takes its type.
-func (c *condition) choose(actual any, byText, bySpelling bool) (bool, error) {
-	if !strings.Contains(c.written, "(") && !c.Uses("state") {
-		switch actual.(type) {
-		case string:
-			return byText, nil
-		case bool, int64, float64, value.BigInt:
-			return bySpelling, nil
+		if holds, err = c.Holds(env); err == nil || f.Row == nil {
+			break
 		}
 	}
-	return false, errors.New("the result depends on whether a cell of the row is text or a number; write float(row.NAME) or string(row.NAME)")
+	return holds, err
 }
 
 func typed(v any) any {

@@ -54,7 +54,7 @@ func toolCallCorrectness(_ context.Context, m measurement) (reading, *record.Fau
 	if err != nil {
 		return reading{}, misWritten(err)
 	}
-	if len(wanted) == 0 && !given && !slices.ContainsFunc(m.nodes, func(n playedNode) bool { return n.RequiredTools != nil }) {
+	if len(wanted) == 0 && !given && !slices.ContainsFunc(m.nodes, func(n playedNode) bool { return n.required.written != nil }) {
 		return m.nothingToCompare("there are no required_tools")
 	}
 	stray := slices.DeleteFunc(slices.Clone(m.Calls), func(call record.Call) bool {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agentv/internal/record"
+	"agentv/internal/schema"
 	"agentv/internal/value"
 )
 
@@ -194,18 +195,26 @@ func (s *Scorer) compileSchema(c *check) (test, error) {
 				return finding{}, misWritten(err)
 			}
 		}
-		// A schema that only lists properties lets any text through, so prose must be asked for by type.
-		if wanted, _ := (value.Path{"type"}).Get(s.expected); s.isAnswer && wanted != "string" {
-			var isJSON bool
-			if s.actual, isJSON = parseAnswer(s.facts.Reply.Text); !isJSON {
-				return finding{}, cannotHold("The message is not JSON: %s.", quote(s.actual))
-			}
-		}
-		if err := compiled.Validate(s.actual); err != nil {
-			return finding{detail: err.Error()}, nil
-		}
-		return finding{holds: true}, nil
+		return fits(s, compiled)
 	}, nil
+}
+
+func fits(s subject, compiled *schema.Schema) (finding, *record.Fault) {
+	// To JSON Schema, anything but an object has every required property. Authors mean otherwise.
+	keywords, _ := s.expected.(map[string]any)
+	if s.isAnswer && keywords["type"] != "string" {
+		var isJSON bool
+		if s.actual, isJSON = parseAnswer(s.facts.Reply.Text); !isJSON {
+			return finding{}, cannotHold("The message is not JSON: %s.", quote(s.actual))
+		}
+	}
+	if _, isObject := s.actual.(map[string]any); !isObject && keywords["type"] == nil && firstOf(keywords, "required", "properties") != nil {
+		return finding{detail: "an object is expected"}, nil
+	}
+	if err := compiled.Validate(s.actual); err != nil {
+		return finding{detail: err.Error()}, nil
+	}
+	return finding{holds: true}, nil
 }
 
 const defaultJudgeThreshold = 0.5

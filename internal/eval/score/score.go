@@ -134,7 +134,7 @@ func (s *Scorer) compileNode(sc *scenario.Scenario, n *node) (err error) {
 		}
 		n.hygiene = append(n.hygiene, c)
 	}
-	if len(n.RequiredTools) > 0 {
+	if _, written := n.At.Key("required_tools").Get(sc.Document.Value); written {
 		if n.required, err = s.operand(anyList(n.RequiredTools)); err != nil {
 			return sc.Errorf(n.At.Key("required_tools"), "%w", err)
 		}
