@@ -53,17 +53,25 @@ func (s *agents) find(sc *scenario.Scenario) (agent.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	connected, err := s.at(route)
+	switch {
+	case err != nil && route.Target.Trusted:
+		return nil, eval.Refuse(err)
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", sc.Source, err)
+	}
+	return connected, nil
+}
+
+func (s *agents) at(route routing.Route) (agent.Agent, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if known, ok := s.connected[route.Key]; ok {
 		return known, nil
 	}
 	connected, err := s.connect(route.Target)
-	switch {
-	case err != nil && route.Target.Trusted:
-		return nil, eval.Refuse(err)
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", sc.Source, err)
+	if err != nil {
+		return nil, err
 	}
 	s.connected[route.Key], s.targets = connected, append(s.targets, route.Target)
 	return connected, nil

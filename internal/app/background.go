@@ -40,7 +40,9 @@ const (
 type BackgroundOptions struct {
 	RunsAtOnce   int
 	PauseTimeout time.Duration
-	Log          *slog.Logger
+	// WorkerConcurrency is how many cases this server plays itself when its store is shared. With 0 it only hands them out.
+	WorkerConcurrency int
+	Log               *slog.Logger
 }
 
 // Background plays the runs that a server is asked for. It is safe for concurrent use.
@@ -77,6 +79,13 @@ func (a *App) Background(ctx context.Context, options BackgroundOptions) (*Backg
 			b.adopt()
 		}
 	})
+	if db.Shared() && options.WorkerConcurrency != 0 {
+		b.workers.Go(func() {
+			if err := a.Work(b.life, EvalRequest{Concurrency: options.WorkerConcurrency}, options.PauseTimeout, options.Log); err != nil {
+				options.Log.Error("this server plays no cases itself", "error", err)
+			}
+		})
+	}
 	return b, nil
 }
 
@@ -97,6 +106,7 @@ func (b *Background) Start(ctx context.Context, request EvalRequest) (record.Run
 		Path: path, Agent: request.Agent, Protocol: request.Protocol, RunID: request.RunID,
 		Attempts: request.Attempts, Limit: request.Limit, Mutations: request.Mutations, Seed: request.Seed,
 		Concurrency: request.Concurrency, Rate: request.Rate, TimeoutMS: request.TimeoutMS, MaxTurns: request.MaxTurns,
+		Distributed: b.db.Shared(),
 	}
 	if !b.takePlace() {
 		return record.Run{}, ErrBusy
@@ -282,7 +292,7 @@ func endBackground(ctx context.Context, db *store.Store, id, fault string) error
 	return db.Write(ctx, func(tx store.Tx) error {
 		_, err := tx.ExecContext(ctx, `UPDATE background_runs SET state = $1, fault = $2 WHERE run_id = $3`, ended, store.Text(fault), id)
 		if err == nil {
-			_, err = tx.ExecContext(ctx, `DELETE FROM pauses WHERE run_id = $1`, id)
+			err = forgetPauses(ctx, tx, id)
 		}
 		return err
 	})

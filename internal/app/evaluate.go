@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -32,7 +33,7 @@ type Evaluation struct {
 	hooks  Hooks
 	db     *store.Store
 	notary *seal.Notary
-	jobs   iter.Seq2[eval.Job, error]
+	play   func(context.Context) error // plays and stores the missing cases
 }
 
 // Evaluate checks the request, fixes its cases, and creates or reopens the run. It contacts no agent.
@@ -56,7 +57,11 @@ func (a *App) Evaluate(ctx context.Context, request EvalRequest, hooks Hooks) (*
 		} else {
 			err = a.reopenRun(ctx, e, request.Resume, run.Fingerprint, &stored)
 		}
-		e.jobs = e.compiler.Jobs(plan.Parts(), e.agents.find, func(ordinal int) bool { return stored.Bit(ordinal) == 0 })
+		missing := func(ordinal int) bool { return stored.Bit(ordinal) == 0 }
+		e.play = e.playHere(e.compiler.Jobs(plan, e.agents.find, missing), request.Concurrency)
+		if err == nil && request.Distributed {
+			e.play, err = a.distribution(e, request, plan, missing)
+		}
 		return err
 	})
 }
@@ -167,22 +172,25 @@ func (e *Evaluation) Play(ctx context.Context) (record.Run, error) {
 	}
 	ctx, stop := untilCancelled(ctx, e.db, e.Run.ID)
 	defer stop()
-	lasting := context.WithoutCancel(ctx)
-	recorder := eval.NewRecorder(func(outcomes []eval.Outcome) error {
-		err := e.db.Write(lasting, func(tx store.Tx) error {
-			return e.notary.Record(lasting, tx, e.Run.ID, eval.StoredCases(outcomes))
+	return e.seal(context.WithoutCancel(ctx), e.play(ctx))
+}
+
+func (e *Evaluation) playHere(jobs iter.Seq2[eval.Job, error], concurrency int) func(context.Context) error {
+	return func(ctx context.Context) error {
+		lasting := context.WithoutCancel(ctx)
+		recorder := eval.NewRecorder(func(o eval.Outcome) int { return len(o.Record) }, func(outcomes []eval.Outcome) error {
+			err := e.db.Write(lasting, func(tx store.Tx) error {
+				return e.notary.Record(lasting, tx, e.Run.ID, eval.StoredCases(outcomes))
+			})
+			if err == nil && e.hooks.Stored != nil {
+				e.hooks.Stored(outcomes)
+			}
+			return err
 		})
-		if err == nil && e.hooks.Stored != nil {
-			e.hooks.Stored(outcomes)
-		}
-		return err
-	})
-	e.runner.Run = e.Run
-	stopped := e.runner.Play(ctx, e.jobs, recorder.Keep)
-	if err := recorder.Close(); err != nil {
-		stopped = err
+		e.runner.Run = e.Run
+		stopped := e.runner.Play(ctx, jobs, eval.NewSlots(concurrency), recorder.Keep)
+		return cmp.Or(recorder.Close(), stopped)
 	}
-	return e.seal(lasting, stopped)
 }
 
 func (e *Evaluation) seal(ctx context.Context, stopped error) (record.Run, error) {

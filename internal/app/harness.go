@@ -33,7 +33,7 @@ type harness struct {
 func (a *App) newHarness(request *EvalRequest, hooks Hooks) (_ *harness, err error) {
 	secrets := new(record.Secrets)
 	h := &harness{notify: onceEach(hooks.Notify, secrets), runner: &eval.Runner{
-		Secrets: secrets, Concurrency: request.Concurrency, MaxTurns: request.MaxTurns,
+		Secrets: secrets, MaxTurns: request.MaxTurns,
 		Timeout: time.Duration(request.TimeoutMS) * time.Millisecond, Pauses: hooks.Pauses,
 	}}
 	defer func() {

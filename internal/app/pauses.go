@@ -106,8 +106,10 @@ func (q *pauseQueue) Reply(ctx context.Context, pause eval.Pause) (string, error
 	deadline := time.After(q.timeout)
 	for isQueued := false; ; {
 		isQueued = isQueued || q.add(ctx, id, pause) == nil
-		if reply, _ := q.replyTo(ctx, id); reply.Valid {
+		if reply, err := q.replyTo(ctx, id); reply.Valid {
 			return reply.String, nil
+		} else if isQueued && errors.Is(err, sql.ErrNoRows) {
+			return "", errors.New("the question was withdrawn")
 		}
 		select {
 		case <-wake:
@@ -148,4 +150,9 @@ func (q *pauseQueue) withdraw(ctx context.Context, id string) (string, error) {
 		return reply.String, nil
 	}
 	return "", cmp.Or(err, fmt.Errorf("it waited %v in the server's queue", q.timeout))
+}
+
+func forgetPauses(ctx context.Context, tx store.Tx, runID string) error {
+	_, err := tx.ExecContext(ctx, `DELETE FROM pauses WHERE run_id = $1`, runID)
+	return err
 }

@@ -20,6 +20,8 @@ import (
 
 	"agentv/internal/eval/mutate"
 	"agentv/internal/httpclient"
+	"agentv/internal/record/store"
+	"agentv/internal/worker"
 )
 
 // The defaults of a run, and the limits of its settings.
@@ -49,6 +51,8 @@ type EvalRequest struct {
 	Rate        float64  `json:"rate,omitzero"` // turns a second
 	TimeoutMS   int64    `json:"timeout_ms,omitzero"`
 	MaxTurns    int      `json:"max_turns,omitzero"`
+
+	Distributed bool `json:"distributed,omitzero"` // workers play the cases
 
 	TLS     httpclient.TLS `json:"tls,omitzero"`
 	Plugins []string       `json:"plugins,omitempty"`
@@ -96,6 +100,8 @@ func (r *EvalRequest) complete(env map[string]string) error {
 		return Inputf("rate must be a positive number of turns a second")
 	case r.RunID != "" && r.Resume != "":
 		return Inputf("a resumed run keeps its id; give --resume or --run-id, not both")
+	case r.Distributed && env[store.URLVariable] == "":
+		return &InputError{worker.ErrNotShared}
 	case len(r.Withheld) > 0:
 		return Inputf("run %q was started with credentials in %s, which are not stored; give them again", r.Resume, strings.Join(r.Withheld, " and "))
 	}

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"iter"
 	"strings"
 
 	"agentv/internal/eval"
@@ -33,29 +34,29 @@ func (a *App) Score(ctx context.Context, request ScoreRequest, hooks Hooks) (*Ev
 			return err
 		}
 		run := record.Run{ID: request.RunID, Name: a.projectPath(request.Path), Fingerprint: fmt.Sprintf("%x", plan.Digest())}
+		var jobs iter.Seq2[eval.Job, error]
 		if request.Transcripts != "" {
 			chats, err := eval.ReadTranscripts(request.Transcripts)
 			if err != nil {
 				return &InputError{err}
 			}
 			e.closers = append(e.closers, chats.Close)
-			run.Agent, run.Planned, e.jobs = eval.TranscriptAgent, chats.Len(), rescorer.TranscriptJobs(chats)
+			run.Agent, run.Planned, jobs = eval.TranscriptAgent, chats.Len(), rescorer.TranscriptJobs(chats)
 		} else {
 			source, err := a.scorable(ctx, request.Source)
 			if err != nil {
 				return err
 			}
 			// An incomplete run gives an incomplete one, which no gate takes.
-			run.Agent, run.Planned, e.jobs = source.Run.Agent, source.Run.Planned, rescorer.StoredJobs(ctx, source)
+			run.Agent, run.Planned, jobs = source.Run.Agent, source.Run.Planned, rescorer.StoredJobs(ctx, source)
 			run.Name += " over " + source.Run.ID
 		}
-		jobs := e.jobs
-		e.jobs = func(yield func(eval.Job, error) bool) {
+		e.play = e.playHere(func(yield func(eval.Job, error) bool) {
 			jobs(yield)
 			if unused := rescorer.Unused(); len(unused) > 0 {
 				e.notify(fmt.Sprintf("nothing was scored against %d of the scenarios: %s", len(unused), record.Clip(strings.Join(unused, ", "), 200)))
 			}
-		}
+		}, settings.Concurrency)
 		return a.createRun(ctx, e, run)
 	})
 }

@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func workerCommands(*session) []*cobra.Command { return nil }
+func workerCommands(s *session) []*cobra.Command {
+	return []*cobra.Command{workerCommand(s), storeCommand(s)}
+}

@@ -34,6 +34,7 @@ func consoleCommand(s *session) *cobra.Command {
 	command.Flags().StringSliceVar(&flags.origins, "cors-origin", nil, "let pages of this origin call the API (may be repeated; default: AGENTV_CORS_ORIGINS)")
 	command.Flags().IntVar(&flags.runs.RunsAtOnce, "runs", app.DefaultRunsAtOnce, "play this many runs at once; the others queue")
 	command.Flags().DurationVar(&flags.runs.PauseTimeout, "pause-timeout", app.DefaultPauseTimeout, "how long a pause waits for a person")
+	command.Flags().IntVar(&flags.runs.WorkerConcurrency, "worker-concurrency", app.DefaultWorkerConcurrency, "with PostgreSQL, the cases that this server plays itself (0: none)")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if flags.origins == nil {
 			flags.origins = strings.Split(s.Project.Env["AGENTV_CORS_ORIGINS"], ",")

@@ -69,6 +69,12 @@ func addRunFlags(flags *pflag.FlagSet, r *app.EvalRequest) {
 	flags.Uint64Var(&r.Seed, "seed", 0, "the seed of the mutations")
 	flags.StringVar(&r.RunID, "run-id", "", "name the run")
 	flags.StringVar(&r.Resume, "resume", "", "play only the missing cases of this run")
+	flags.BoolVar(&r.Distributed, "distributed", false, "let workers play the cases (needs AGENTV_DATABASE_URL)")
+	addMachineFlags(flags, r)
+}
+
+// addMachineFlags adds the settings that never leave the machine which plays the cases.
+func addMachineFlags(flags *pflag.FlagSet, r *app.EvalRequest) {
 	flags.StringArrayVarP(&r.Headers, "header", "H", nil, "send 'Name: value' to the agent, and keep it out of the record (may be repeated)")
 	flags.StringVar(&r.TLS.CAFile, "ca-cert", "", "also trust the CA in this PEM file")
 	flags.StringVar(&r.TLS.CertFile, "client-cert", "", "a client certificate (PEM)")

@@ -8,37 +8,61 @@ import (
 
 	"agentv/internal/eval/agent"
 	"agentv/internal/eval/agent/routing"
+	"agentv/internal/eval/agent/wire"
 	"agentv/internal/eval/scenario"
 	"agentv/internal/record"
 	"agentv/internal/value"
 )
 
-// WithoutCredentials returns a scenario's JSON with the credentials in its metadata masked by field,
+// maskedScenario returns a scenario's JSON with the credentials in its metadata masked by field,
 // and their values, which are to be masked wherever else they turn up.
-func WithoutCredentials(s *scenario.Scenario) (masked jsontext.Value, credentials []string) {
+func maskedScenario(s *scenario.Scenario) (masked jsontext.Value, credentials []string) {
+	masked = editCredentials(s, func(holder map[string]any, key string) { holder[key] = maskAuth("", holder[key], &credentials) })
+	return masked, credentials
+}
+
+// Portable returns a scenario's JSON without its credentials, and whether it had any.
+func Portable(s *scenario.Scenario) (portable jsontext.Value, stripped bool) {
+	portable = editCredentials(s, func(holder map[string]any, key string) {
+		delete(holder, key)
+		stripped = true
+	})
+	return portable, stripped
+}
+
+func editCredentials(s *scenario.Scenario, edit func(holder map[string]any, key string)) jsontext.Value {
 	if s.Metadata["auth"] == nil && s.Metadata["agent"] == nil {
-		return s.JSON(), nil
+		return s.JSON()
 	}
 	metadata := maps.Clone(s.Metadata)
-	if auth := metadata["auth"]; auth != nil {
-		metadata["auth"] = maskAuth("", auth, &credentials)
+	if metadata["auth"] != nil {
+		edit(metadata, "auth")
 	}
-	if named, ok := metadata["agent"].(map[string]any); ok {
-		named = maps.Clone(named)
-		for _, key := range []string{"auth", "headers"} {
-			if named[key] != nil {
-				named[key] = maskAuth("", named[key], &credentials)
-			}
-		}
-		if endpoint, ok := named["endpoint"].(string); ok {
-			named["endpoint"] = maskEndpoint(endpoint)
-		}
-		metadata["agent"] = named
+	switch named := metadata["agent"].(type) {
+	case string:
+		metadata["agent"] = maskEndpoint(named)
+	case map[string]any:
+		metadata["agent"] = editAgent(named, edit)
 	}
 	whole, _ := s.Document.Value.(map[string]any)
 	whole = maps.Clone(whole)
 	whole["metadata"] = metadata
-	return value.JSON(whole), credentials
+	return value.JSON(whole)
+}
+
+func editAgent(named map[string]any, edit func(holder map[string]any, key string)) map[string]any {
+	edited := maps.Clone(named)
+	for key, field := range named {
+		switch nested, isObject := field.(map[string]any); {
+		case key == "headers" || wire.Sensitive(key):
+			edit(edited, key)
+		case key == "endpoint":
+			edited[key] = maskEndpoint(value.Text(field))
+		case key == "metadata" && isObject:
+			edited[key] = editAgent(nested, edit)
+		}
+	}
+	return edited
 }
 
 func maskEndpoint(endpoint string) string {

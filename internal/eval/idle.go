@@ -20,6 +20,6 @@ func (idleAgent) Send(context.Context, agent.Turn) (agent.Reply, error) {
 // IdlePasses plays the script, with one row of its dataset, against an agent that does nothing. It stores nothing.
 func (s *Script) IdlePasses(ctx context.Context, row map[string]any) bool {
 	runner := &Runner{Secrets: new(record.Secrets), Timeout: time.Minute, MaxTurns: 20}
-	result, _ := runner.play(ctx, Job{row: row, stage: &stage{script: s, agent: idleAgent{}}})
+	result, _ := runner.play(ctx, Job{row: row, stage: &stage{script: s, agent: idleAgent{}}}, nil)
 	return result.Verdict == record.Pass
 }

@@ -33,33 +33,44 @@ type stage struct {
 // Agents finds the agent that plays a scenario.
 type Agents func(*scenario.Scenario) (agent.Agent, error)
 
-// Jobs yields the cases of parts whose ordinals are wanted.
-func (c *Compiler) Jobs(parts iter.Seq2[*Part, error], agents Agents, wanted func(ordinal int) bool) iter.Seq2[Job, error] {
+// Jobs yields the cases of a plan whose ordinals are wanted.
+func (c *Compiler) Jobs(plan *Plan, agents Agents, wanted func(ordinal int) bool) iter.Seq2[Job, error] {
 	return func(yield func(Job, error) bool) {
-		for part, err := range parts {
+		for part, err := range plan.Parts() {
 			if err != nil {
 				yield(Job{}, err)
 				return
 			}
-			stages := make([]*stage, 1+len(part.Mutations))
-			for i := range part.Cases() {
-				if !wanted(part.First + i) {
-					continue
-				}
-				variant, row := i/part.Attempts%len(stages), i/part.Attempts/len(stages)
-				job := Job{head: record.Head{Ordinal: part.First + i, ScenarioID: part.ID, Source: part.Source, Attempt: i%part.Attempts + 1}}
-				if variant > 0 {
-					job.head.Mutation = string(part.Mutations[variant-1])
-				}
-				if len(part.Rows) > 0 {
-					job.head.Row, job.row = part.FirstRow+row, part.Rows[row]
-				}
-				if stages[variant] == nil {
-					stages[variant] = c.stage(part, mutate.Type(job.head.Mutation), agents)
-				}
-				if job.stage = stages[variant]; !yield(job, nil) {
+			for job := range c.PartJobs(part, agents, wanted) {
+				if !yield(job, nil) {
 					return
 				}
+			}
+		}
+	}
+}
+
+// PartJobs yields the cases of one part whose ordinals are wanted.
+func (c *Compiler) PartJobs(part *Part, agents Agents, wanted func(ordinal int) bool) iter.Seq[Job] {
+	return func(yield func(Job) bool) {
+		stages := make([]*stage, 1+len(part.Mutations))
+		for i := range part.Cases() {
+			if !wanted(part.First + i) {
+				continue
+			}
+			variant, row := i/part.Attempts%len(stages), i/part.Attempts/len(stages)
+			job := Job{head: record.Head{Ordinal: part.First + i, ScenarioID: part.ID, Source: part.Source, Attempt: i%part.Attempts + 1}}
+			if variant > 0 {
+				job.head.Mutation = string(part.Mutations[variant-1])
+			}
+			if len(part.Rows) > 0 {
+				job.head.Row, job.row = part.FirstRow+row, part.Rows[row]
+			}
+			if stages[variant] == nil {
+				stages[variant] = c.stage(part, mutate.Type(job.head.Mutation), agents)
+			}
+			if job.stage = stages[variant]; !yield(job) {
+				return
 			}
 		}
 	}
@@ -76,7 +87,7 @@ func (c *Compiler) stage(part *Part, mutation mutate.Type, agents Agents) *stage
 	}
 	st := new(stage)
 	if err == nil {
-		st.recorded, st.credentials = WithoutCredentials(s)
+		st.recorded, st.credentials = maskedScenario(s)
 		st.script, err = c.Compile(s)
 	}
 	if err == nil && agents != nil {

@@ -167,7 +167,7 @@ func (n *liveNode) afterPause(ctx context.Context, prompt string) (*agent.Turn, 
 	case n.outOfTurns():
 		return nil, n.stalled()
 	default:
-		text, err := n.ask(ctx, Pause{
+		text, err := n.ask(ctx, n.slots, Pause{
 			RunID: n.Run.ID, Ordinal: n.head.Ordinal, Turn: n.result.Turns,
 			Label: n.head.Label(), Node: n.script.Nodes[n.index].ID, Prompt: n.trace.Secrets.Mask(prompt),
 		})

@@ -41,6 +41,17 @@ type Part struct {
 // Cases is how many cases the part holds.
 func (p *Part) Cases() int { return max(len(p.Rows), 1) * (1 + len(p.Mutations)) * p.Attempts }
 
+// Around returns the part with only the rows that the ordinals from first to last need.
+func (p *Part) Around(first, last int) Part {
+	cut := *p
+	if len(p.Rows) > 0 {
+		perRow := p.Cases() / len(p.Rows)
+		from, to := max(first-p.First, 0)/perRow, min((last-p.First)/perRow+1, len(p.Rows))
+		cut.First, cut.FirstRow, cut.Rows = p.First+from*perRow, p.FirstRow+from, p.Rows[from:to]
+	}
+	return cut
+}
+
 // PlanOptions say which cases a scenario gives.
 type PlanOptions struct {
 	Attempts  int

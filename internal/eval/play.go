@@ -18,6 +18,7 @@ import (
 type play struct {
 	*Runner
 	Job
+	slots  Slots
 	result *record.Case
 	trace  *record.Trace
 	world  *world.World
@@ -32,8 +33,8 @@ type performer interface {
 	close()
 }
 
-func (r *Runner) play(ctx context.Context, job Job) (*record.Case, *record.Secrets) {
-	p := &play{Runner: r, Job: job, trace: record.NewTrace(r.Secrets)}
+func (r *Runner) play(ctx context.Context, job Job, slots Slots) (*record.Case, *record.Secrets) {
+	p := &play{Runner: r, Job: job, slots: slots, trace: record.NewTrace(r.Secrets)}
 	p.result = &record.Case{Head: job.head, Scenario: job.recorded, RowData: job.row}
 	p.result.RunID, p.result.StartedAt = r.Run.ID, p.trace.Start.UTC()
 	p.trace.Secrets.Add(job.credentials...)

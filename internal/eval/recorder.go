@@ -15,12 +15,13 @@ const (
 )
 
 // Recorder commits outcomes in batches, so that the players never wait for the disk.
-type Recorder struct {
-	commit func([]Outcome) error
+type Recorder[T any] struct {
+	size   func(T) int
+	commit func([]T) error
 
 	mu      sync.Mutex
 	changed *sync.Cond
-	waiting []Outcome
+	waiting []T
 	bytes   int
 	closed  bool
 	err     error
@@ -29,15 +30,15 @@ type Recorder struct {
 }
 
 // NewRecorder calls commit from one goroutine until it fails or the recorder is closed.
-func NewRecorder(commit func([]Outcome) error) *Recorder {
-	r := &Recorder{commit: commit, hurry: make(chan struct{}, 1), done: make(chan struct{})}
+func NewRecorder[T any](size func(T) int, commit func([]T) error) *Recorder[T] {
+	r := &Recorder[T]{size: size, commit: commit, hurry: make(chan struct{}, 1), done: make(chan struct{})}
 	r.changed = sync.NewCond(&r.mu)
 	go r.run()
 	return r
 }
 
 // Keep queues an outcome. It returns the error of any earlier commit.
-func (r *Recorder) Keep(outcome Outcome) error {
+func (r *Recorder[T]) Keep(outcome T) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for r.bytes >= maxWaitingBytes && r.err == nil {
@@ -47,7 +48,7 @@ func (r *Recorder) Keep(outcome Outcome) error {
 		return r.err
 	}
 	r.waiting = append(r.waiting, outcome)
-	if r.bytes += len(outcome.Record); r.bytes >= maxWaitingBytes {
+	if r.bytes += r.size(outcome); r.bytes >= maxWaitingBytes {
 		r.commitNow()
 	}
 	if len(r.waiting) == 1 {
@@ -56,7 +57,7 @@ func (r *Recorder) Keep(outcome Outcome) error {
 	return nil
 }
 
-func (r *Recorder) commitNow() {
+func (r *Recorder[T]) commitNow() {
 	select {
 	case r.hurry <- struct{}{}:
 	default:
@@ -64,7 +65,7 @@ func (r *Recorder) commitNow() {
 }
 
 // Close commits what is waiting.
-func (r *Recorder) Close() error {
+func (r *Recorder[T]) Close() error {
 	r.mu.Lock()
 	r.closed = true
 	r.commitNow()
@@ -74,7 +75,7 @@ func (r *Recorder) Close() error {
 	return r.err
 }
 
-func (r *Recorder) run() {
+func (r *Recorder[T]) run() {
 	defer close(r.done)
 	for batch := r.next(); len(batch) > 0; batch = r.next() {
 		if err := r.commit(batch); err != nil {
@@ -88,7 +89,7 @@ func (r *Recorder) run() {
 }
 
 // next waits for a batch. It is empty once the recorder is closed and drained.
-func (r *Recorder) next() []Outcome {
+func (r *Recorder[T]) next() []T {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for len(r.waiting) == 0 && !r.closed {

@@ -19,7 +19,6 @@ type Runner struct {
 	Run     record.Run
 	Secrets *record.Secrets
 
-	Concurrency int
 	// Pace, if set, is called before every turn and returns when the agent may be sent another.
 	Pace     func(context.Context) error
 	Timeout  time.Duration // for each node, counting only the agent's time
@@ -29,9 +28,22 @@ type Runner struct {
 	Pauses Pauses      // answers the pauses that the script does not; may be nil
 	Tools  ToolServer  // may be nil
 
-	slots   chan struct{}
 	waiting atomic.Int64
 }
+
+// Slots bound how many cases play at once.
+type Slots interface {
+	Take()
+	Free()
+}
+
+type countedSlots chan struct{}
+
+func (s countedSlots) Take() { s <- struct{}{} }
+func (s countedSlots) Free() { <-s }
+
+// NewSlots returns room for n cases.
+func NewSlots(n int) Slots { return make(countedSlots, n) }
 
 // Pause is an agent's question to a person.
 type Pause struct {
@@ -63,22 +75,29 @@ type Outcome struct {
 	Repeat        bool   // a later attempt or a mutation of a scenario
 }
 
+// NewOutcome joins a stored case with what is shown of it.
+func NewOutcome(head *record.Head, stored store.Case, secrets *record.Secrets) Outcome {
+	return Outcome{
+		Case: stored, Label: secrets.Mask(head.Label()), Reason: secrets.Mask(head.Reason),
+		UnknownStatus: secrets.Mask(head.UnknownStatus), Repeat: head.Attempt > 1 || head.Mutation != "",
+	}
+}
+
 // Play plays the jobs and hands each outcome to keep, from several goroutines.
 // When ctx ends, the cases that it cut short are dropped, so that a resume plays them.
 // It returns the first error from jobs or keep, else that of ctx.
-func (r *Runner) Play(ctx context.Context, jobs iter.Seq2[Job, error], keep func(Outcome) error) error {
+func (r *Runner) Play(ctx context.Context, jobs iter.Seq2[Job, error], slots Slots, keep func(Outcome) error) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	r.slots = make(chan struct{}, r.Concurrency)
 	idle := make(chan Job)
 	var players sync.WaitGroup
 	// A goroutine goes on to further jobs, because growing a new stack costs as much as a check.
 	player := func(job Job) {
 		for more := true; more; job, more = <-idle {
-			if err := r.finish(ctx, job, keep); err != nil {
+			if err := r.finish(ctx, job, slots, keep); err != nil {
 				stop(err)
 			}
-			<-r.slots
+			slots.Free()
 		}
 	}
 	for job, err := range jobs {
@@ -86,8 +105,8 @@ func (r *Runner) Play(ctx context.Context, jobs iter.Seq2[Job, error], keep func
 			stop(err)
 			break
 		}
-		if r.slots <- struct{}{}; ctx.Err() != nil {
-			<-r.slots
+		if slots.Take(); ctx.Err() != nil {
+			slots.Free()
 			break
 		}
 		select {
@@ -101,8 +120,8 @@ func (r *Runner) Play(ctx context.Context, jobs iter.Seq2[Job, error], keep func
 	return context.Cause(ctx)
 }
 
-func (r *Runner) finish(ctx context.Context, job Job, keep func(Outcome) error) error {
-	c, secrets := r.play(ctx, job)
+func (r *Runner) finish(ctx context.Context, job Job, slots Slots, keep func(Outcome) error) error {
+	c, secrets := r.play(ctx, job, slots)
 	if ctx.Err() != nil && c.Verdict != record.Pass && c.Verdict != record.Fail {
 		return nil
 	}
@@ -115,24 +134,21 @@ func (r *Runner) finish(ctx context.Context, job Job, keep func(Outcome) error) 
 			return err
 		}
 	}
-	return keep(Outcome{
-		Case: stored, Label: secrets.Mask(c.Label()), Reason: secrets.Mask(c.Reason),
-		UnknownStatus: secrets.Mask(c.UnknownStatus), Repeat: c.Attempt > 1 || c.Mutation != "",
-	})
+	return keep(NewOutcome(&c.Head, stored, secrets))
 }
 
 // maxWaiting bounds the paused cases that are held in memory beside the running ones.
 const maxWaiting = 1000
 
 // ask frees the case's slot while a person thinks.
-func (r *Runner) ask(ctx context.Context, pause Pause) (string, error) {
+func (r *Runner) ask(ctx context.Context, slots Slots, pause Pause) (string, error) {
 	if r.Pauses == nil {
 		return "", errors.New("script a reply under the node's hitl, or expect the pause with a check on action")
 	}
 	defer r.waiting.Add(-1)
 	if r.waiting.Add(1) <= maxWaiting {
-		<-r.slots
-		defer func() { r.slots <- struct{}{} }()
+		slots.Free()
+		defer slots.Take()
 	}
 	return r.Pauses.Reply(ctx, pause)
 }

@@ -75,7 +75,7 @@ func OpenBundle(dir string) (record.Stored, error) {
 func VerifyBundle(dir string, trusted Keyring) (Audit, error) {
 	e, err := readEnvelope(dir)
 	if err == nil {
-		err = e.checkSignature(trusted)
+		err = e.checkSignature(trusted.find)
 	}
 	if err == nil {
 		err = checkDigest(filepath.Join(dir, CasesFile), e.casesDigest())

@@ -1,7 +1,6 @@
 package seal
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"crypto/sha256"
 	"crypto/x509"
@@ -40,8 +39,14 @@ func PublicKeyPath(p config.Project) string {
 // Keyring is the public keys that a verifier trusts.
 type Keyring []ed25519.PublicKey
 
-func (k Keyring) holds(key []byte) bool {
-	return slices.ContainsFunc(k, func(held ed25519.PublicKey) bool { return bytes.Equal(held, key) })
+// trust returns the trusted key with an id, or nil.
+type trust func(id string) ed25519.PublicKey
+
+func (k Keyring) find(id string) ed25519.PublicKey {
+	if i := slices.IndexFunc(k, func(key ed25519.PublicKey) bool { return KeyID(key) == id }); i >= 0 {
+		return k[i]
+	}
+	return nil
 }
 
 // KeyID is a short name for a key. It proves nothing.
@@ -178,7 +183,7 @@ func generateKey(p config.Project) (ed25519.PrivateKey, error) {
 // so that the runs it sealed still verify.
 func publish(p config.Project, key ed25519.PublicKey) error {
 	earlier, _ := ReadKeyring(PublicKeyPath(p))
-	if earlier.holds(key) {
+	if key.Equal(earlier.find(KeyID(key))) {
 		return nil
 	}
 	for _, old := range earlier {

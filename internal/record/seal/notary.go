@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"agentv/internal/config"
@@ -22,7 +23,7 @@ import (
 // Notary holds the project's signing key. It is safe for concurrent use.
 type Notary struct {
 	key     ed25519.PrivateKey
-	trusted Keyring
+	project config.Project
 }
 
 // NewNotary loads the project's keys, and makes the pair if there is none.
@@ -31,8 +32,8 @@ func NewNotary(p config.Project) (*Notary, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load the signing key: %w", err)
 	}
-	trusted, err := TrustedKeys(p)
-	return &Notary{key, trusted}, err
+	_, err = TrustedKeys(p) // a bad file there should stop a run before it starts, not when it is sealed
+	return &Notary{key, p}, err
 }
 
 // PublicKey checks what this notary signs.
@@ -98,15 +99,30 @@ func (n *Notary) SealTx(ctx context.Context, tx store.Tx, runID string) (record.
 
 // CheckUnfinished returns an error unless a run's records so far are all there and as they were signed.
 func (n *Notary) CheckUnfinished(ctx context.Context, db store.Reader, run record.Run) error {
+	trusts := n.trust()
 	if run.Status != record.Running {
-		_, err := checkStored(ctx, db, run, n.trusted)
+		_, err := checkStored(ctx, db, run, trusts)
 		return err
 	}
-	found, err := readContents(ctx, db, run, n.trusted)
+	found, err := readContents(ctx, db, run, trusts)
 	if err != nil {
 		return err
 	}
 	return found.matchTotals(run)
+}
+
+// trust reads the trusted folder only on meeting another signer, and afresh, since a worker may join at any time.
+func (n *Notary) trust() trust {
+	others := sync.OnceValue(func() Keyring {
+		keys, _ := TrustedKeys(n.project) // a key that cannot be read is not trusted
+		return keys
+	})
+	return func(id string) ed25519.PublicKey {
+		if own := n.PublicKey(); KeyID(own) == id {
+			return own
+		}
+		return others().find(id)
+	}
 }
 
 func (n *Notary) read(ctx context.Context, db store.Reader, runID string) (contents, error) {
@@ -114,7 +130,7 @@ func (n *Notary) read(ctx context.Context, db store.Reader, runID string) (conte
 	if err != nil {
 		return contents{}, err
 	}
-	return readContents(ctx, db, run, n.trusted)
+	return readContents(ctx, db, run, n.trust())
 }
 
 func (c contents) matchTotals(run record.Run) error {

@@ -63,7 +63,7 @@ type contents struct {
 }
 
 // readContents checks every stored case against its receipt.
-func readContents(ctx context.Context, db store.Reader, run record.Run, trusted Keyring) (contents, error) {
+func readContents(ctx context.Context, db store.Reader, run record.Run, trusted trust) (contents, error) {
 	var totals record.Totals
 	file := sha256.New()
 	awaited := map[digest]bool{} // signed, and not yet met
@@ -98,10 +98,10 @@ func readContents(ctx context.Context, db store.Reader, run record.Run, trusted 
 // ErrUntrusted reports a signature by a key that the verifier does not hold.
 var ErrUntrusted = errors.New("signed by a key that is not trusted")
 
-func openReceipt(c store.Case, run record.Run, trusted Keyring) (digests []byte, err error) {
+func openReceipt(c store.Case, run record.Run, trusted trust) (digests []byte, err error) {
 	if size := len(c.Receipt) - receiptHeaderSize; size > 0 && size%sha256.Size == 0 {
-		key, signature := c.Receipt[:ed25519.PublicKeySize], c.Receipt[ed25519.PublicKeySize:receiptHeaderSize]
-		if !trusted.holds(key) {
+		key, signature := ed25519.PublicKey(c.Receipt[:ed25519.PublicKeySize]), c.Receipt[ed25519.PublicKeySize:receiptHeaderSize]
+		if !key.Equal(trusted(KeyID(key))) {
 			return nil, fmt.Errorf("case %d is %w (%s); if it is yours, put its public key in .aes/trusted", c.Ordinal, ErrUntrusted, KeyID(key))
 		}
 		if digests = c.Receipt[receiptHeaderSize:]; ed25519.Verify(key, receiptMessage(run, digests), signature) {

@@ -93,15 +93,13 @@ func parseEnvelope(text []byte) (envelope, error) {
 	return e, nil
 }
 
-func (e envelope) checkSignature(trusted Keyring) error {
-	for _, key := range trusted {
-		if KeyID(key) != e.keyID {
-			continue
-		}
-		if !ed25519.Verify(key, e.signed, e.signature) {
-			return fmt.Errorf("%w: the seal's signature does not hold", ErrTampered)
-		}
-		return nil
+func (e envelope) checkSignature(trusted trust) error {
+	key := trusted(e.keyID)
+	if key == nil {
+		return fmt.Errorf("the seal is %w (%.16q); if it is yours, name its public key with --key or put it in .aes/trusted", ErrUntrusted, e.keyID)
 	}
-	return fmt.Errorf("the seal is %w (%.16q); if it is yours, name its public key with --key or put it in .aes/trusted", ErrUntrusted, e.keyID)
+	if !ed25519.Verify(key, e.signed, e.signature) {
+		return fmt.Errorf("%w: the seal's signature does not hold", ErrTampered)
+	}
+	return nil
 }

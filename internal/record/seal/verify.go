@@ -30,7 +30,7 @@ type Audit struct {
 
 // Verify checks a run in the store. An error means that it could not be checked.
 func Verify(ctx context.Context, db store.Reader, run record.Run, trusted Keyring) (Audit, error) {
-	e, err := checkStored(ctx, db, run, trusted)
+	e, err := checkStored(ctx, db, run, trusted.find)
 	return newAudit(run, e, err)
 }
 
@@ -52,7 +52,7 @@ func IsRefusal(err error) bool {
 	return errors.Is(err, ErrTampered) || errors.Is(err, ErrUntrusted) || errors.Is(err, ErrMalformed) || errors.Is(err, ErrUnsealed)
 }
 
-func checkStored(ctx context.Context, db store.Reader, run record.Run, trusted Keyring) (envelope, error) {
+func checkStored(ctx context.Context, db store.Reader, run record.Run, trusted trust) (envelope, error) {
 	text, err := currentSeal(ctx, db, run)
 	if err != nil {
 		return envelope{}, err
