@@ -2,7 +2,6 @@ package explain
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -52,6 +51,8 @@ func (p place) name() string {
 // stateFindings traces each part of the checked value that differs, since other calls may have written the rest well.
 func (t *trace) stateFindings(check *record.Check, path value.Path, end int) []finding {
 	whole := place{difference{path: path, got: check.Actual, want: check.Expected}, isExact(check)}
+	// Values that look equal were too large for the record, which holds only their sizes.
+	whole.exact = whole.exact && !value.Equal(check.Expected, check.Actual)
 	var findings []finding
 	if whole.exact {
 		parts := differences(check.Expected, check.Actual, whole.path)
@@ -131,11 +132,14 @@ func (t *trace) wentAstray(c *call, p place, end int) *write {
 				differing++
 			}
 		}
+		if differing != 1 || !t.pathsLike(c.tool, path, p.path) {
+			return false
+		}
 		wanted := false
 		t.eachRightPath(func(right value.Path, seq int) {
 			wanted = wanted || (seq > c.seq && seq <= end && overlap(right, path))
 		})
-		return differing == 1 && !wanted && t.pathsLike(c.tool, path, p.path)
+		return !wanted
 	})
 }
 
@@ -199,53 +203,4 @@ func (t *trace) neverWritten(p place, tools []string, end int) finding {
 		return f
 	}
 	return t.omission(plain(strings.Join(tools, " or ")), missing, end)
-}
-
-// writePatterns gives the paths that each of the scenario's tools may write, with * for a step that a template fills.
-func (t *trace) writePatterns() map[string][]value.Path {
-	if t.patterns != nil {
-		return t.patterns
-	}
-	t.patterns = map[string][]value.Path{}
-	document, _ := value.Parse(t.Scenario) // without it there are no patterns
-	declared, _ := value.Path{"tools"}.Get(document)
-	tools, _ := declared.(map[string]any)
-	for name, tool := range tools {
-		for _, effect := range append(listAt(tool, "responses"), tool) {
-			for _, change := range listAt(effect, "state_changes") {
-				path, _ := value.Path{"path"}.Get(change)
-				t.patterns[name] = append(t.patterns[name], parsePath(blankTemplates(value.Text(path))))
-			}
-		}
-	}
-	return t.patterns
-}
-
-func listAt(v any, key string) []any {
-	found, _ := value.Path{key}.Get(v)
-	list, _ := found.([]any)
-	return slices.Clip(list)
-}
-
-func blankTemplates(path string) string {
-	before, rest, opens := strings.Cut(path, "{{")
-	_, after, closes := strings.Cut(rest, "}}")
-	if !opens || !closes {
-		return path
-	}
-	return before + "*" + blankTemplates(after)
-}
-
-func fitsPattern(pattern, path value.Path) bool {
-	shared := min(len(pattern), len(path))
-	return slices.EqualFunc(pattern[:shared], path[:shared], func(a, b string) bool { return a == b || strings.Contains(a, "*") })
-}
-
-func (t *trace) toolsThatWrite(path value.Path) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.writePatterns())), func(tool string) bool { return !t.pathsLike(tool, path, path) })
-}
-
-// pathsLike reports whether one of a tool's state changes could write either path.
-func (t *trace) pathsLike(tool string, a, b value.Path) bool {
-	return slices.ContainsFunc(t.writePatterns()[tool], func(pattern value.Path) bool { return fitsPattern(pattern, a) && fitsPattern(pattern, b) })
 }
