@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -103,7 +104,7 @@ func (c *conversation) message(turn agent.Turn) (object, error) {
 	}
 	if c.task.action() == record.Pause {
 		message["taskId"] = c.task.id
-		c.task.status = nil
+		c.task.status, c.task.drafts = nil, slices.Clone(c.task.artifacts)
 	} else {
 		c.task = task{context: c.task.context, trace: c.c.Trace}
 	}

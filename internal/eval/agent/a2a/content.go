@@ -31,6 +31,17 @@ func contentOf(holder any) (c content) {
 	return c
 }
 
+// addArtifact joins an artifact's parts with nothing between: they are often the chunks of one text, which break anywhere.
+func (c *content) addArtifact(artifact content) {
+	if text := strings.Join(artifact.texts, ""); text != "" {
+		c.texts = append(c.texts, text)
+	}
+	c.data = append(c.data, artifact.data...)
+}
+
+// joined is the same however the text was cut into chunks.
+func (c content) joined() string { return strings.Join(c.texts, "") + value.Text(c.data) }
+
 func (c content) text() string {
 	lines := slices.Clone(c.texts)
 	for _, data := range c.data {

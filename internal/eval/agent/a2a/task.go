@@ -19,6 +19,7 @@ type task struct {
 	status      object
 	metadata    any
 	artifacts   list
+	drafts      list           // the artifacts as they were at the last pause
 	positions   map[string]int // of the artifacts, by id
 	message     object         // an answer that came with no task
 }
@@ -148,22 +149,24 @@ func (t *task) value() object {
 	return object{"id": t.id, "contextId": t.context, "status": t.status, "artifacts": slices.Clone(t.artifacts), "metadata": t.metadata}
 }
 
-// answer is the artifacts, else the last status's message. What the agent said while working is never the answer.
+// answer is the artifacts made since the last pause, else the last status's message, else the older artifacts.
+// What the agent said while working is never the answer.
 func (t *task) answer() content {
 	if t.message != nil {
 		return contentOf(t.message)
 	}
-	var all content
-	for _, artifact := range t.artifacts {
-		// An artifact's parts are often the chunks of one text, which break anywhere.
-		own := contentOf(artifact)
-		if text := strings.Join(own.texts, ""); text != "" {
-			all.texts = append(all.texts, text)
+	var fresh, old content
+	for i, artifact := range t.artifacts {
+		if own := contentOf(artifact); i < len(t.drafts) && own.joined() == contentOf(t.drafts[i]).joined() {
+			old.addArtifact(own)
+		} else {
+			fresh.addArtifact(own)
 		}
-		all.data = append(all.data, own.data...)
 	}
-	if len(all.texts)+len(all.data) == 0 {
-		return contentOf(t.status["message"])
+	for _, candidate := range []content{fresh, contentOf(t.status["message"])} {
+		if candidate.text() != "" {
+			return candidate
+		}
 	}
-	return all
+	return old
 }

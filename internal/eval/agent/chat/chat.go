@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"agentv/internal/eval/agent"
@@ -99,6 +100,12 @@ func readOptions(options map[string]any) (request llm.Request, err error) {
 	return request, nil
 }
 
+// Probe finds out whether the server answers at all, without asking the model anything.
+func (m *model) Probe(ctx context.Context) error {
+	_, err := m.endpoint.Open(nil).Do(ctx, wire.Request{Method: http.MethodOptions})
+	return err
+}
+
 func (m *model) Open(c *agent.Case) agent.Conversation {
 	talk := &conversation{client: m.client, session: m.endpoint.Open(c), request: m.defaults}
 	talk.request.System, talk.request.Send = cmp.Or(c.SystemPrompt, m.defaults.System), talk.post
@@ -125,7 +132,7 @@ func (c *conversation) Send(ctx context.Context, turn agent.Turn) (agent.Reply, 
 	said, err := c.client.Complete(ctx, c.request)
 	switch {
 	case c.last != nil && wire.StatusFault(c.last) != nil:
-		return framework.Refusal(c.last), nil
+		return c.refusal(), nil
 	case errors.Is(err, llm.ErrMalformed):
 		return agent.Reply{}, wire.Malformed("%v", err)
 	case err != nil:
@@ -133,6 +140,14 @@ func (c *conversation) Send(ctx context.Context, turn agent.Turn) (agent.Reply, 
 	}
 	c.request.Messages = append(c.request.Messages, llm.Message{Role: llm.Assistant, Content: said.Text, Calls: said.Calls})
 	return c.reply(said), nil
+}
+
+// refusal names the provider's key in the place of the REST agent's, which is never sent to a model.
+func (c *conversation) refusal() agent.Reply {
+	reply := framework.Refusal(c.last)
+	reply.Text = strings.ReplaceAll(reply.Text, "OPENAPI_TOKEN", strings.ToUpper(c.client.Provider())+"_API_KEY")
+	reply.Fault.Reason = reply.Text
+	return reply
 }
 
 func (c *conversation) add(turn agent.Turn) {

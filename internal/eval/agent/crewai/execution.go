@@ -117,7 +117,9 @@ func stalled(err error, word string) error {
 func (c *conversation) status(ctx context.Context) (any, *httpclient.Response, error) {
 	status, response, err := framework.Fetch(ctx, c.session, framework.Poll(c.crew.Join("status", c.id)))
 	if response != nil && response.Status == http.StatusNotFound {
-		return framework.Fetch(ctx, c.session, framework.Poll(c.crew.Join(c.id, "status")))
+		if older, found, err := framework.Fetch(ctx, c.session, framework.Poll(c.crew.Join(c.id, "status"))); err == nil {
+			return older, found, nil
+		}
 	}
 	return status, response, err
 }

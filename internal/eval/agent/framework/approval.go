@@ -17,7 +17,7 @@ func Approves(reply string) bool {
 	holdsBack := func(word string) bool {
 		return strings.HasSuffix(word, "n't") || among(word, "no not dont never but except unless only stop wait cancel reject deny")
 	}
-	if len(words) == 0 || slices.ContainsFunc(words, holdsBack) {
+	if len(words) == 0 || strings.Contains(reply, "?") || slices.ContainsFunc(words, holdsBack) {
 		return false
 	}
 	return among(words[0], "y yes yep yeah ok okay sure true approve approved accept accepted confirm confirmed proceed continue lgtm") ||

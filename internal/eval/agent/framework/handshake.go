@@ -27,8 +27,14 @@ func (h *Handshake[T]) Prepare(ctx context.Context) {
 	h.first.Do(func() {
 		ctx, cancel := context.WithTimeout(ctx, firstTry)
 		defer cancel()
-		_, _ = h.Result(ctx, h.Endpoint.Open(nil)) // each case reports its own failure
+		_ = h.Probe(ctx) // each case reports its own failure
 	})
+}
+
+// Probe does the handshake outside any case, and returns what a case would fail with.
+func (h *Handshake[T]) Probe(ctx context.Context) error {
+	_, err := h.Result(ctx, h.Endpoint.Open(nil))
+	return err
 }
 
 // Result returns what is known, or asks through the session.

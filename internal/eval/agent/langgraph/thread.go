@@ -164,18 +164,11 @@ func (t *thread) answer(values any) (agent.Reply, error) {
 	reply := agent.Reply{Rule: "the run finished", Raw: values}
 	own, isObject := values.(object)
 	own = maps.Clone(own)
-	maps.DeleteFunc(own, func(key string, v any) bool { return !t.written[key] || v == nil })
+	input := framework.At[object](t.sent[len(t.sent)-1]) // a node that returns the whole state writes it back
+	maps.DeleteFunc(own, func(key string, v any) bool { return !t.written[key] || v == nil || value.Equal(v, input[key]) })
 	messages := framework.At[list](own, "messages")
 	delete(own, "messages")
-	var last any
-	for _, message := range slices.Backward(messages) {
-		if speaker := rest.Speaker(message); speaker == "assistant" {
-			last = message
-			break
-		} else if speaker == "user" {
-			break
-		}
-	}
+	last := lastWords(messages)
 	if reply.Calls = t.calls.handOver(last); len(reply.Calls) > 0 {
 		reply.Action, reply.Rule = framework.CallAction(len(reply.Calls)), "the graph left its tool calls to the caller"
 		return reply, nil
@@ -195,4 +188,17 @@ func (t *thread) answer(values any) (agent.Reply, error) {
 		reply.Text, reply.Values = rest.Answer(values, t.sent...)
 	}
 	return t.server.Finish(reply, t.c, t.sent)
+}
+
+// lastWords returns the model's last message since the user's, or nil.
+func lastWords(messages list) any {
+	for _, message := range slices.Backward(messages) {
+		switch rest.Speaker(message) {
+		case "assistant":
+			return message
+		case "user":
+			return nil
+		}
+	}
+	return nil
 }
