@@ -70,7 +70,7 @@ func (f *changeFlags) present(out *output, changes report.Changes, whole any, co
 		for _, reason := range changes.Reasons {
 			out.line("%s", oneLine(reason.Text))
 		}
-		printFactsAndTables(out, changes.Facts(), changes.Tables(maxPrintedRows))
+		printFactsAndTables(out, changes.Facts(), changes.Tables(maxPrintedChanges))
 	}
 	for _, path := range f.paths {
 		if err := changes.WriteFile(path); err != nil {

@@ -10,8 +10,11 @@ import (
 	"agentv/internal/insight/report"
 )
 
-// maxPrintedRows bounds each table on a terminal. The JSON holds every row.
-const maxPrintedRows = 50
+// These bound each table on a terminal. The JSON holds every row.
+const (
+	maxPrintedGroups  = 50
+	maxPrintedChanges = 1000
+)
 
 func reportCommand(s *session) *cobra.Command {
 	command := &cobra.Command{Use: "report", Short: "Print a stored run's statistics, or write its reports again", Args: cobra.NoArgs}
@@ -54,7 +57,7 @@ func printStatistics(out *output, r *report.Report) {
 	if !r.Complete() {
 		out.line("%s", r.Shortfall())
 	}
-	printFactsAndTables(out, r.Facts(), report.Groups(r.Summary, maxPrintedRows))
+	printFactsAndTables(out, r.Facts(), report.Groups(r.Summary, maxPrintedGroups))
 }
 
 func printFactsAndTables(out *output, facts []report.Fact, tables []report.Table) {

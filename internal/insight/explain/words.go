@@ -100,7 +100,7 @@ func describeCheck(check *record.Check) string {
 		why = count(missing, "expected call") + " found no match"
 	} else if extra > 0 && check.Metric == "" {
 		why = count(extra, "call") + " should not have been made"
-	} else if check.Reason != "" {
+	} else if selfEvident := check.Mode == "exact" && !check.Negate && check.Actual != nil; !selfEvident && check.Reason != "" {
 		why = clause(check.Reason)
 	}
 	return fmt.Sprintf("The check %q %s: %s.", plain(check.Name()), outcome, why)
@@ -174,8 +174,16 @@ func sentence(text string) string {
 	return text + "."
 }
 
-// tidy drops the full stop after text that was cut short.
-func tidy(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "….", "…") }
+// tidy drops the full stop after a quoted message that has its own ending, or was cut short.
+func tidy(text string) string {
+	text = strings.ReplaceAll(strings.TrimSpace(text), "….", "…")
+	for _, ending := range []string{"?", "!", `."`, `?"`, `!"`} {
+		if strings.HasSuffix(text, ending+".") {
+			return text[:len(text)-1]
+		}
+	}
+	return text
+}
 
 func count(n int, noun string) string {
 	if n == 1 {
