@@ -23,7 +23,7 @@ func newClient(t *testing.T, files httpclient.TLS) *httpclient.Client {
 	return client
 }
 
-func send(t *testing.T, client *httpclient.Client, method, address string) (*httpclient.Response, error) {
+func send(t *testing.T, client *httpclient.Client, method, address string) error {
 	t.Helper()
 	u, err := url.Parse(address)
 	testkit.Check(t, err)
@@ -33,7 +33,8 @@ func send(t *testing.T, client *httpclient.Client, method, address string) (*htt
 	if method == http.MethodPost {
 		request.Body, request.IdempotencyKey = []byte("task"), "key"
 	}
-	return client.Do(ctx, request)
+	_, err = client.Do(ctx, request)
+	return err
 }
 
 func reply(status int, name, text string) testkit.Reply {
@@ -58,9 +59,9 @@ func TestWhatIsSentAgain(t *testing.T) {
 		"a POST that was taken":    {"POST", []any{reply(303, "Location", "/busy")}, 1},
 	} {
 		mock, client := testkit.NewMock(t).On(c.method+" /", c.replies...).On("GET /busy", testkit.Reply{Status: 503}), newClient(t, httpclient.TLS{})
-		_, err := send(t, client, "GET", mock.URL+"/warm") // net/http resends only on a connection that it has used
+		err := send(t, client, "GET", mock.URL+"/warm") // net/http resends only on a connection that it has used
 		testkit.Check(t, err)
-		_, _ = send(t, client, c.method, mock.URL+"/")
+		_ = send(t, client, c.method, mock.URL+"/")
 		testkit.Equal(t, name, len(mock.Seen(c.method+" /")), c.sent)
 	}
 }
@@ -69,7 +70,7 @@ func TestRetryAfter(t *testing.T) {
 	t.Parallel()
 	tomorrow := time.Now().Add(24 * time.Hour).UTC().Format(http.TimeFormat)
 	mock, client := testkit.NewMock(t).On("POST /", reply(429, "Retry-After", "0.3"), reply(429, "Retry-After", tomorrow)), newClient(t, httpclient.TLS{})
-	_, err := send(t, client, "POST", mock.URL+"/")
+	err := send(t, client, "POST", mock.URL+"/")
 	if _, ok := errors.AsType[*httpclient.WaitError](err); !ok {
 		t.Errorf("got %v, want a wait past the deadline", err)
 	}
@@ -89,7 +90,7 @@ func TestRedirects(t *testing.T) {
 		mock, other := testkit.NewMock(t), testkit.NewMock(t)
 		mock.On("POST /a", reply(c.status, "Location", c.to), reply(c.status, "Location", other.URL+c.to))
 		for range 2 {
-			_, err := send(t, client, "POST", mock.URL+"/a")
+			err := send(t, client, "POST", mock.URL+"/a")
 			testkit.Check(t, err)
 		}
 		here, there := mock.Seen("")[1], other.Seen("")[0]
@@ -97,7 +98,7 @@ func TestRedirects(t *testing.T) {
 			[]string{c.want, "secret", ""})
 	}
 	for _, location := range []string{"/", "", "file:///nothing"} {
-		_, err := send(t, client, "GET", testkit.NewMock(t).On("GET /", reply(302, "Location", location)).URL+"/")
+		err := send(t, client, "GET", testkit.NewMock(t).On("GET /", reply(302, "Location", location)).URL+"/")
 		if !errors.Is(err, httpclient.ErrRedirect) {
 			t.Errorf("a redirect to %q gave %v", location, err)
 		}
@@ -126,7 +127,7 @@ func TestAHugeReplyIsRefused(t *testing.T) {
 			}
 			written <- n
 		}))
-		if _, err := send(t, newClient(t, httpclient.TLS{}), "GET", mock.URL+"/"); !errors.Is(err, httpclient.ErrTooLarge) {
+		if err := send(t, newClient(t, httpclient.TLS{}), "GET", mock.URL+"/"); !errors.Is(err, httpclient.ErrTooLarge) {
 			t.Errorf("%s: got %v", header[0], err)
 		}
 		if n := <-written; n == gigabyte && header[1] != "gzip" {
@@ -138,6 +139,6 @@ func TestAHugeReplyIsRefused(t *testing.T) {
 func TestAReplyThatBreaksOffIsAnError(t *testing.T) {
 	t.Parallel()
 	mock := testkit.NewMock(t).On("POST /", testkit.Reply{Header: map[string]string{"Content-Length": "100"}, Body: "approved"})
-	_, err := send(t, newClient(t, httpclient.TLS{}), "POST", mock.URL+"/")
+	err := send(t, newClient(t, httpclient.TLS{}), "POST", mock.URL+"/")
 	testkit.Contains(t, fmt.Sprint(err), "broke off")
 }

@@ -15,13 +15,13 @@ func TestTheClientCertificateGoesOnlyToItsOrigin(t *testing.T) {
 	own, other := c.Serve(t, mock, tls.RequireAnyClientCert), c.Serve(t, mock, tls.RequestClientCert)
 	mock.On("POST /a", reply(303, "Location", other+"/b"))
 
-	if _, err := send(t, newClient(t, httpclient.TLS{}), "POST", own+"/a"); err == nil || !httpclient.NeverSent(err) {
+	if err := send(t, newClient(t, httpclient.TLS{}), "POST", own+"/a"); err == nil || !httpclient.NeverSent(err) {
 		t.Errorf("without the CA: %v", err)
 	}
-	if _, err := send(t, newClient(t, httpclient.TLS{CAFile: c.CertFile}), "POST", own+"/a"); err == nil {
+	if err := send(t, newClient(t, httpclient.TLS{CAFile: c.CertFile}), "POST", own+"/a"); err == nil {
 		t.Error("the server took a client with no certificate")
 	}
-	_, err := send(t, newClient(t, httpclient.TLS{CAFile: c.CertFile, CertFile: c.CertFile, KeyFile: c.KeyFile}), "POST", own+"/a")
+	err := send(t, newClient(t, httpclient.TLS{CAFile: c.CertFile, CertFile: c.CertFile, KeyFile: c.KeyFile}), "POST", own+"/a")
 	testkit.Check(t, err)
 	seen := mock.Seen("")
 	testkit.Equal(t, "certificates shown", []int{len(seen[0].TLS.PeerCertificates), len(seen[1].TLS.PeerCertificates)}, []int{1, 0})

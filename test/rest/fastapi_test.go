@@ -3,6 +3,7 @@ package rest_test
 import (
 	"os"
 	"os/exec"
+	"regexp"
 	"testing"
 
 	"agentv/internal/record"
@@ -11,10 +12,13 @@ import (
 
 // uvicorn serves a module's app and returns its address, with the protocol's prefix.
 func uvicorn(t *testing.T, dir, module string) string {
-	port := testkit.FreePort(t)
-	command := exec.Command(testkit.Python(t, "fastapi"), "-B", "-m", "uvicorn", "--app-dir", testkit.Source(t, dir), module+":app", "--host", "127.0.0.1", "--port", port)
-	testkit.Start(t, command).WaitForPort(port)
-	return "openapi://http://127.0.0.1:" + port
+	command := exec.Command(testkit.Python(t, "fastapi"), "-B", "-m", "uvicorn", "--app-dir", testkit.Source(t, dir), module+":app", "--host", "127.0.0.1", "--port", "0")
+	server, announcement := testkit.Start(t, command), regexp.MustCompile(`running on (\S+) `)
+	testkit.WaitFor(t, "uvicorn", func() bool { return server.Ended() || announcement.MatchString(server.Output()) })
+	if server.Ended() {
+		t.Fatal(server.Output())
+	}
+	return "openapi://" + announcement.FindStringSubmatch(server.Output())[1]
 }
 
 func TestTheFastAPIExampleNeedsNoConfiguration(t *testing.T) {

@@ -176,17 +176,21 @@ func TestTheHandshakeOutlivesTheCaseThatStartsIt(t *testing.T) {
 func TestAnAgentThatStartsLateStillGetsItsHandshake(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	address := "127.0.0.1:" + testkit.FreePort(t)
+	// No other test listens on this loopback address, so the port stays free.
+	reserved, err := net.Listen("tcp", "127.0.0.2:0")
+	if err != nil {
+		t.Skipf("this system has only one loopback address: %v", err)
+	}
+	address := reserved.Addr().String()
+	reserved.Close()
 	r.URL = "http://" + address
 	r.On("POST /agent", done).On("GET /openapi.json", document(`"/agent": `+post(question)))
 	r.ask().is("error infra_connection_failed: " + r.URL + "/agent: cannot connect…")
 
 	server := httptest.NewUnstartedServer(r.Mock)
 	server.Listener.Close()
-	var err error
-	if server.Listener, err = net.Listen("tcp", address); err != nil {
-		t.Skipf("another process took the port: %v", err)
-	}
+	server.Listener, err = net.Listen("tcp", address)
+	testkit.Check(t, err)
 	server.Start()
 	defer server.Close()
 	r.ask().is("final_answer: a")

@@ -20,8 +20,8 @@ const (
 	pollTries, firstPollWait = 8, 50 * time.Millisecond
 	// earlyMisses is how often a new job may be "not found", as it is on a replica that lags.
 	earlyMisses = 5
-	// resumeGrace is how long a resumed job may go on showing the pause that was answered.
-	resumeGrace = 2 * time.Second
+	// stalePolls is how often a resumed job may still show the pause that was answered: about two seconds.
+	stalePolls = 20
 )
 
 // job follows one POST to its outcome.
@@ -37,12 +37,11 @@ type job struct {
 	polls    int
 	answered *message // the pause that this job's POST answered
 	pacer    wire.Pacer
-	started  time.Time
 }
 
 func (j *job) follow(ctx context.Context, response *httpclient.Response) (agent.Reply, error) {
 	m := readMessage(response, &j.rules, j.lastSent, false)
-	j.first, j.pacer, j.started = m, wire.NewPacer(), time.Now()
+	j.first, j.pacer = m, wire.NewPacer()
 	for {
 		if !m.status.overridden {
 			if fault := wire.StatusFault(m.Response); fault != nil {
@@ -118,7 +117,7 @@ func (j *job) goesOn(m *message) bool {
 
 func (j *job) stillShowsPause(m *message) bool {
 	return j.answered != nil && j.polls > 0 && m.status.meaning == human &&
-		time.Since(j.started) < resumeGrace && value.Equal(m.body, j.answered.body)
+		j.polls <= stalePolls && value.Equal(m.body, j.answered.body)
 }
 
 // noteLinks keeps the addresses that a message gives, since later ones may not repeat them.

@@ -180,7 +180,7 @@ func TestRepliesToPauses(t *testing.T) {
 			script: script{
 				"GET /openapi.json": {document(`"/agent": {"post": {}}, "/go/{n}": ` + post(`{"required": ["job_id", "comment"], "properties": {"job_id": {}, "comment": {"type": "string"}}}`))},
 				"POST /agent":       {with(202, `{"resume_url": "/go/1"}`, "Location", "/j")}, "POST /go/1": {`{"ok": true}`},
-				"GET /j": {`{"status": "review", "prompt": "p", "job_id": 4}`, `{"status": "running"}`, done},
+				"GET /j": {`{"status": "review", "prompt": "p", "job_id": 4}`, `{"status": "review", "prompt": "p", "job_id": 4}`, done},
 			},
 			at: "/go/1", body: M{"comment": "yes", "job_id": 4},
 		},

@@ -188,6 +188,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		`"X" maps to "pause"`: {"overrides": M{"X": "pause"}},
 		"listed twice":        {"overrides": M{"X": "error", "x": "processing"}},
 		"answer_path":         {"answer_path": "a..b"},
+		"has {task}, which":   {"payload_template": M{"q": "{task}"}},
 		"poll_url":            {"poll_url": "ftp://127.0.0.1/{id}"},
 		"payload_template":    {"payload_template": "{task_description}"},
 	} {
@@ -195,8 +196,9 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		_, err := rest.Connect(r.target())
 		testkit.Contains(t, fmt.Sprint(err), want)
 	}
-	r.options, r.metadata = nil, M{"overrides": []any{"X"}}
+	r.options, r.metadata = M{"overides": M{}, "description": "Loans"}, M{"overrides": []any{"X"}}
 	r.ask().is("error infra_simulator_exception: metadata.overrides: must be an object…")
+	testkit.Equal(t, "notes", r.notes, []string{`the agent's option "overides" has no effect; did you mean "overrides"?`})
 }
 
 func TestReportedCallsAndTokens(t *testing.T) {

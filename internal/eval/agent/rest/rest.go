@@ -6,10 +6,14 @@ package rest
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 
 	"agentv/internal/eval/agent"
 	"agentv/internal/eval/agent/wire"
+	"agentv/internal/eval/scenario"
 )
 
 // Agent is a REST agent.
@@ -46,6 +50,7 @@ func newAgent(target agent.Target, shared agent.Shared) (*Agent, error) {
 	if a.notify == nil {
 		a.notify = func(string) {}
 	}
+	a.noteMisspelt(target.Options)
 	if a.rules, err = (rules{words: newVocabulary(shared.Project.Env)}).with(target.Options); err != nil {
 		return nil, fmt.Errorf("the agent's %w", err)
 	}
@@ -64,6 +69,20 @@ func newAgent(target agent.Target, shared agent.Shared) (*Agent, error) {
 	}
 	a.resumeTemplate, err = readTemplate(target.Options, "resume_template")
 	return a, err
+}
+
+// noteMisspelt tells of options that look like ours. Others may be there for people, or for other tools.
+func (a *Agent) noteMisspelt(options map[string]any) {
+	known := strings.Fields("overrides mapping_overrides status_path answer_path payload_template resume_template " +
+		"openapi_url poll_url result_url resume_url auth headers")
+	for _, key := range slices.Sorted(maps.Keys(options)) {
+		if slices.Contains(known, key) {
+			continue
+		}
+		if meant := scenario.Nearest(key, known); meant != "" {
+			a.notify(fmt.Sprintf("the agent's option %q has no effect; did you mean %q?", key, meant))
+		}
+	}
 }
 
 // Open starts a case's conversation.

@@ -17,7 +17,18 @@ type Template struct{ body any }
 
 // PayloadTemplate reads a target's payload_template. It is nil if there is none.
 func PayloadTemplate(options map[string]any) (*Template, error) {
-	return readTemplate(options, "payload_template")
+	t, err := readTemplate(options, "payload_template")
+	if t == nil || t.Uses("task_description", "messages", "input_payload") {
+		return t, err
+	}
+	// With a misspelt placeholder no task would be sent, and the agent's answer to nothing would be graded.
+	substitute(t.body, func(name string) (any, bool) {
+		if !among(name, "session_id system_prompt history tools tool_results mcp_url") {
+			err = fmt.Errorf("the agent's payload_template has {%s}, which is no placeholder, and lacks {task_description}", name)
+		}
+		return nil, false
+	})
+	return t, err
 }
 
 // readTemplate accepts an object or a list, also one written as JSON text.
