@@ -85,7 +85,7 @@ func describeStep(e *record.Event) string {
 	case e.Error != "":
 		return fmt.Sprintf("The step %s failed: %s.", plain(e.Name), clause(e.Error))
 	case e.Text != "":
-		return fmt.Sprintf("The step %s ran: %s.", plain(e.Name), clause(e.Text))
+		return fmt.Sprintf("The step %s ran (%s).", plain(e.Name), clause(e.Text))
 	}
 	return fmt.Sprintf("The step %s ran.", plain(e.Name))
 }
