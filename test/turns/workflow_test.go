@@ -33,7 +33,7 @@ func TestConditionsChooseThePath(t *testing.T) {
 		"the message and the action": {graph("a b", `a b "done" in message and action == "final_answer"`), "a b", record.Pass},
 		"a join needs one edge":      {graph("a yes no z", "a yes paid", "a no not paid", "yes z", "no z"), "a yes z", record.Pass},
 		"a skip carries on":          {graph("a no after", "a no not paid", "no after"), "a", record.Pass},
-		"a missing name":             {graph("a b", "a b payed == true"), "a", record.Unscored},
+		"a missing name":             {graph("a b", "a b piad == true"), "a", record.Unscored},
 		"no boolean":                 {graph("a b", "a b orders.A1.total"), "a", record.Unscored},
 	} {
 		t.Run(name, func(t *testing.T) {
