@@ -38,14 +38,16 @@ type arrival struct {
 	ack     func()           // nil at QoS 0, so that a large payload is not held
 }
 
-func (s *Service) newBroker(settings *brokerSettings) (*broker, error) {
+func (s *Service) newBroker(ctx context.Context, settings *brokerSettings) (*broker, error) {
 	b := &broker{
 		service: s, settings: settings, state: &dependency{name: "broker", needed: true, log: s.log},
 		inbox: make(chan arrival, inboxSize), stopped: make(chan struct{}),
 	}
 	clientID, scheme := settings.clientID, "tcp://"
-	if s.ledger.Replica > 0 {
-		clientID += "-" + strconv.Itoa(s.ledger.Replica) // two clients with one id would evict each other
+	if number, err := s.ledger.Number(ctx, "MQTT client "+clientID); err != nil {
+		return nil, err
+	} else if number > 0 {
+		clientID += "-" + strconv.Itoa(number) // two clients with one id would evict each other
 	}
 	options := mqtt.NewClientOptions()
 	if settings.tls != nil {

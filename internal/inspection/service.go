@@ -78,9 +78,13 @@ func Serve(ctx context.Context, settings Settings, resources Resources) (err err
 	if err := s.openLedger(ctx); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.ledger.Close(context.WithoutCancel(ctx))) }()
+	defer func() {
+		closing, cancel := withGrace(ctx)
+		defer cancel()
+		s.complain(closing, "give back unfinished runs, which wait for their lease to end", s.ledger.Close(closing))
+	}()
 	if settings.broker != nil {
-		if s.broker, err = s.newBroker(settings.broker); err != nil {
+		if s.broker, err = s.newBroker(ctx, settings.broker); err != nil {
 			return err
 		}
 	}

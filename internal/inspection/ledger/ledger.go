@@ -24,45 +24,57 @@ type Options struct {
 	Secrets     *record.Secrets
 }
 
-// Ledger is one replica's access to the queue. It is safe for concurrent use.
+// Ledger is one replica's access to the queue. It is safe for concurrent use, except for Number and Close.
 type Ledger struct {
-	// Replica is the lowest number that no other live process on this store has.
-	Replica int
-
-	db      *store.Store
-	notary  *seal.Notary
-	options Options
-	leave   func()
+	db       *store.Store
+	notary   *seal.Notary
+	options  Options
+	replica  int
+	releases []func()
 }
 
 // Open joins the store's replicas. What an earlier process of the same number left unfinished is queued again at once.
-func Open(ctx context.Context, db *store.Store, notary *seal.Notary, options Options) (*Ledger, error) {
-	l := &Ledger{db: db, notary: notary, options: options}
-	for ; ; l.Replica++ {
-		leave, held, err := db.Claim(ctx, fmt.Sprintf("agent-service replica %d", l.Replica))
-		if err != nil {
-			return nil, err
-		}
-		if l.leave = leave; held {
-			break
-		}
+func Open(ctx context.Context, db *store.Store, notary *seal.Notary, options Options) (l *Ledger, err error) {
+	l = &Ledger{db: db, notary: notary, options: options}
+	if l.replica, err = l.Number(ctx, "agent-service replica"); err != nil {
+		return nil, err
 	}
 	if err := l.giveBack(ctx); err != nil {
-		l.leave()
+		l.release()
 		return nil, err
 	}
 	return l, nil
 }
 
+// Number takes, until Close, the lowest number that no other live process on this store has under a name.
+// A process that replaces a dead one so gets its number.
+func (l *Ledger) Number(ctx context.Context, name string) (int, error) {
+	for number := 0; ; number++ {
+		release, held, err := l.db.Claim(ctx, fmt.Sprintf("%s %d", name, number))
+		if held {
+			l.releases = append(l.releases, release)
+		}
+		if held || err != nil {
+			return number, err
+		}
+	}
+}
+
 // Close gives back the runs that this replica has not finished.
 func (l *Ledger) Close(ctx context.Context) error {
-	defer l.leave()
+	defer l.release()
 	return l.giveBack(ctx)
+}
+
+func (l *Ledger) release() {
+	for _, release := range l.releases {
+		release()
+	}
 }
 
 func (l *Ledger) giveBack(ctx context.Context) error {
 	return l.change(ctx, func(tx *change) error {
-		return tx.exec(ctx, `UPDATE inspections SET phase = 'queued', claim = '' WHERE finished_at = 0 AND phase = 'reasoning' AND replica = $1`, l.Replica)
+		return tx.exec(ctx, `UPDATE inspections SET phase = 'queued', claim = '' WHERE finished_at = 0 AND phase = 'reasoning' AND replica = $1`, l.replica)
 	})
 }
 

@@ -89,7 +89,7 @@ func (l *Ledger) insert(ctx context.Context, tx *change, trigger outcome.Trigger
 	inserted, err := affects(tx.ExecContext(ctx, `
 		INSERT INTO inspections (run_id, arrival, phase, trigger_json, accepted_at, replica, claim, lease_until)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (run_id) DO NOTHING`,
-		trigger.RunID, job.arrival, string(phase), string(value.JSON(trigger)), tx.now, l.Replica, job.claim, tx.now+Lease.Microseconds()))
+		trigger.RunID, job.arrival, string(phase), string(value.JSON(trigger)), tx.now, l.replica, job.claim, tx.now+Lease.Microseconds()))
 	if !inserted {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (l *Ledger) claim(ctx context.Context, tx *change) (*Job, error) {
 	err := tx.QueryRowContext(ctx, `
 		UPDATE inspections SET phase = 'reasoning', replica = $3, claim = $4, lease_until = $5
 		WHERE run_id = (`+nextFree+`) RETURNING trigger_json, accepted_at, arrival, record_id`,
-		tx.now, l.options.Concurrency, l.Replica, job.claim, tx.now+Lease.Microseconds(),
+		tx.now, l.options.Concurrency, l.replica, job.claim, tx.now+Lease.Microseconds(),
 	).Scan(&trigger, &accepted, &job.arrival, &job.recordID)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
