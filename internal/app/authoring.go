@@ -102,11 +102,12 @@ func (a *App) parseScenario(name string, text []byte) (*scenario.Scenario, error
 	return parsed, nil
 }
 
+// relativeTo spells path from dir, with the links in both followed.
 func relativeTo(dir, path string) string {
-	if real, err := config.Confine(".", dir, dir); err == nil {
-		if relative, err := filepath.Rel(real, path); err == nil {
-			path = relative
-		}
+	from, _ := config.Confine(".", dir, dir)
+	to, _ := config.Confine(".", path, path)
+	if relative, err := filepath.Rel(from, to); err == nil && to != "" {
+		path = relative
 	}
 	return filepath.ToSlash(path)
 }

@@ -19,8 +19,8 @@ import (
 	"agentv/internal/record"
 )
 
-// SampleTask stands for a node's task in what Doctor shows would be sent.
-const SampleTask = "(the task)"
+// sampleTask stands for a node's task in what Doctor shows would be sent.
+const sampleTask = "(the task)"
 
 // checkEntries builds the adapter of every routing entry, which contacts nothing.
 func (a *App) checkEntries(router *routing.Router) error {
@@ -34,19 +34,20 @@ func (a *App) checkEntries(router *routing.Router) error {
 }
 
 // withAgent sets up a scenario's agent as a run would, and calls use, if given. What it returns is masked.
-func (a *App) withAgent(request *EvalRequest, s *scenario.Scenario, use func(agent.Target, agent.Shared) (string, error)) (detail string, err error) {
+func (a *App) withAgent(request *EvalRequest, s *scenario.Scenario, use func(agent.Agent, agent.Target, agent.Shared) (string, error)) (detail string, err error) {
 	secrets := new(record.Secrets)
 	set, err := a.newAgents(request, secrets, func(string) {})
 	if err != nil {
 		return "", err
 	}
 	defer set.close()
-	if _, err = set.find(s); err == nil && use != nil {
+	connected, err := set.find(s)
+	if err == nil && use != nil {
 		target, shared := set.targets[0], set.untrusted
 		if target.Trusted {
 			shared = set.trusted
 		}
-		detail, err = use(target, shared)
+		detail, err = use(connected, target, shared)
 	}
 	if err != nil {
 		return "", errors.New(secrets.Mask(err.Error()))
@@ -55,11 +56,14 @@ func (a *App) withAgent(request *EvalRequest, s *scenario.Scenario, use func(age
 }
 
 func (a *App) checkAgent(ctx context.Context, request *EvalRequest, d *Diagnosis) (string, error) {
-	return a.withAgent(request, &scenario.Scenario{Source: "the agent"}, func(target agent.Target, shared agent.Shared) (string, error) {
+	return a.withAgent(request, &scenario.Scenario{Source: "the agent"}, func(connected agent.Agent, target agent.Target, shared agent.Shared) (string, error) {
 		name := routing.Describe(target)
+		if prober, ok := connected.(interface{ Probe(context.Context) error }); ok {
+			return name + " answers its handshake", prober.Probe(ctx)
+		}
 		switch {
 		case target.Protocol == "openapi":
-			found, err := rest.Probe(ctx, target, shared, SampleTask)
+			found, err := rest.Probe(ctx, target, shared, sampleTask)
 			if err != nil {
 				return "", err
 			}
@@ -71,8 +75,6 @@ func (a *App) checkAgent(ctx context.Context, request *EvalRequest, d *Diagnosis
 			return name + " can be started", a.findProgram(target.Endpoint)
 		case target.Protocol == "socket":
 			return name + " accepts connections", a.dial(ctx, target.Endpoint)
-		case target.Endpoint == "":
-			return name + " is set up; its provider's own address was not contacted", nil
 		}
 		endpoint, err := wire.New(target, shared)
 		if err == nil {

@@ -43,7 +43,7 @@ func TestDoctorShowsWhatAnAgentWouldBeSent(t *testing.T) {
 	p.CLI("doctor", "--agent", "openapi://"+agent.URL).Exits(0).Prints("POST "+agent.URL+"/ask", `{"question":"(the task)"}`, "is healthy")
 	p.CLI("doctor", "--agent", agent.URL+"/ask").Exits(0)
 	Equal(t, "tasks sent", len(agent.Seen("POST /ask")), 0)
-	for _, down := range []string{"http://127.0.0.1:" + FreePort(t), "socket://tcp:127.0.0.1:" + FreePort(t), "local://./absent-program"} {
+	for _, down := range []string{"http://127.0.0.1:" + FreePort(t), "socket://tcp:127.0.0.1:" + FreePort(t), "local://./absent-program", "langgraph://127.0.0.1:" + FreePort(t)} {
 		p.CLI("doctor", "--agent", down).Exits(1).Prints("FAIL agent", "Remedy:")
 	}
 }

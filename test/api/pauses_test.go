@@ -65,6 +65,20 @@ func TestAPauseOutlivesItsServer(t *testing.T) {
 	second.await("r", "passed", true)
 }
 
+func TestAPauseIsAnsweredThroughAnotherServerOnPostgreSQL(t *testing.T) {
+	t.Parallel()
+	p := suite(t, "ask", "b").With("AGENTV_DATABASE_URL=" + Postgres(t).URL)
+	first, second := serve(t, p), serve(t, p, "--worker-concurrency", "0")
+	first.start("r", askingAgent(t), nil)
+	second.ok(second.resolveRoute("r"), M{"action": "approve"})
+	second.await("r", "passed", true)
+	first.start("left", askingAgent(t), nil)
+	second.resolveRoute("left")
+	second.ok("POST /api/v1/runs/left/cancel", nil)
+	second.await("left", "status", "CANCELLED")
+	Equal(t, "doctor", At(second.get("/api/v1/doctor"), "status"), "healthy")
+}
+
 func TestAPauseThatNobodyAnswersIsUnscored(t *testing.T) {
 	t.Parallel()
 	s := serve(t, suite(t, "ask"), "--pause-timeout", "10ms")

@@ -84,8 +84,8 @@ func read(markdown string) (*draft, error) {
 	if !hasText(markdown) {
 		return nil, errors.New("the document is empty")
 	}
-	lines, err := tidy(markdown)
-	if err != nil {
+	lines := tidy(markdown)
+	if err := checkMarkup(lines); err != nil {
 		return nil, err
 	}
 	d := &draft{labels: map[string]string{}, topology: map[string]map[string][]string{}, policies: map[string]map[string]any{}}

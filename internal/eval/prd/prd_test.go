@@ -161,7 +161,10 @@ func TestLiteralOrBehaviour(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	t.Parallel()
-	for _, markdown := range []string{strings.Repeat("a", MaxBytes+1), strings.Repeat(">", 1000) + "a", "## Tasks\n" + strings.Repeat("- a\n", maxTasks+1)} {
+	for _, markdown := range []string{
+		strings.Repeat("a", MaxBytes+1), strings.Repeat(">", 1000) + "a", "## Tasks\n" + strings.Repeat("- a\n", maxTasks+1),
+		strings.Repeat("[a](", 5000), strings.Repeat("*a_ ", 50000), strings.Repeat("|-", 100), strings.Repeat("a\n", maxLines+1),
+	} {
 		if _, err := Convert(t.Context(), markdown, noModel); err == nil || !strings.Contains(err.Error(), "limit") {
 			t.Errorf("%.20q: got %v", markdown, err)
 		}

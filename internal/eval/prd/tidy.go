@@ -1,15 +1,11 @@
 package prd
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 )
-
-// maxNesting bounds the lists, quotations and indentation that open one line; the parser's work grows with its square.
-const maxNesting = 64
 
 var patterns = sync.OnceValue(func() (p struct {
 	bullet, tightHeading, tightBullet, opening, numbering, label, expectation, access, field, title *regexp.Regexp
@@ -30,7 +26,7 @@ var patterns = sync.OnceValue(func() (p struct {
 })
 
 // tidy turns what word processors and hurried hands make into Markdown. Every line keeps its number.
-func tidy(markdown string) ([]string, error) {
+func tidy(markdown string) []string {
 	plain := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u202f", " ", "\u200b", "", "\ufeff", "")
 	lines := strings.Split(plain.Replace(markdown), "\n")
 	dedent(lines)
@@ -48,12 +44,8 @@ func tidy(markdown string) ([]string, error) {
 			line = p.tightBullet.ReplaceAllString(line, "$1 $2")
 			lines[i] = p.bullet.ReplaceAllString(line, "$1- ")
 		}
-		opening := p.opening.FindString(line)
-		if len(opening) > 2*maxNesting && len(opening) < len(strings.TrimRight(line, " \t")) || strings.Count(opening, ">") > maxNesting {
-			return nil, fmt.Errorf("line %d is nested past the limit of %d levels", i+1, maxNesting)
-		}
 	}
-	return lines, nil
+	return lines
 }
 
 // fenceOf returns the marker with which a line opens or closes a code block.

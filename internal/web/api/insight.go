@@ -31,6 +31,17 @@ func (explanation) TransformSchema(r huma.Registry, schema *huma.Schema) *huma.S
 	return schema
 }
 
+type overview report.Overview
+
+// TransformSchema declares the figures by k as they are written: an object, though they are a list.
+func (overview) TransformSchema(r huma.Registry, schema *huma.Schema) *huma.Schema {
+	summary := r.SchemaFromRef(schema.Properties["summary"].Ref)
+	for _, name := range []string{"pass_at_k", "pass_hat_k"} {
+		summary.Properties[name] = &huma.Schema{Type: huma.TypeObject, AdditionalProperties: &huma.Schema{Type: huma.TypeNumber}}
+	}
+	return schema
+}
+
 type compareQuery struct {
 	Baseline string `query:"baseline" required:"true" minLength:"1"`
 	RunID    string `query:"run_id" required:"true" minLength:"1"`
@@ -61,6 +72,9 @@ func (s *Server) addInsightRoutes() {
 	types := map[string]string{"json": "application/json", "xml": "application/xml", "md": "text/markdown", "html": "text/html"}
 	streamRoute(s, get("/api/v1/runs/{run_id}/report", "report-run", "A run's report, as --output writes it"), slices.Sorted(maps.Values(types)),
 		func(ctx context.Context, in *reportQuery) (func(http.ResponseWriter) error, error) {
+			if err := report.CheckPath("." + in.Format); err != nil {
+				return nil, &app.InputError{Err: err}
+			}
 			made, err := s.app.Report(ctx, app.RunRef{ID: in.RunID})
 			return func(w http.ResponseWriter) error {
 				attach(w, types[in.Format]+"; charset=utf-8", in.RunID+"."+in.Format)
@@ -87,10 +101,10 @@ func (s *Server) gate(ctx context.Context, in *httpserver.Body[gateRequest]) (*g
 	return s.app.Gate(ctx, request)
 }
 
-func (s *Server) summarize(ctx context.Context, in *runID) (report.Overview, error) {
+func (s *Server) summarize(ctx context.Context, in *runID) (overview, error) {
 	made, err := s.app.Report(ctx, app.RunRef{ID: in.RunID})
 	if err != nil {
-		return report.Overview{}, err
+		return overview{}, err
 	}
-	return made.Overview(), nil
+	return overview(made.Overview()), nil
 }

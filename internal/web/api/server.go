@@ -2,6 +2,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -38,6 +39,7 @@ type Server struct {
 	audits  *publicAudits
 	metrics *metrics
 	started time.Time
+	log     *slog.Logger
 }
 
 // New returns the server with all its routes.
@@ -55,7 +57,8 @@ func New(options Options) (*Server, error) {
 			Title: "agentv Integrator API", Version: options.App.Version, Errors: httpserver.PlainErrors,
 			Authorized: authorized, StatusOf: statusOf, Log: options.Log,
 		}),
-		app: options.App, runs: options.Runs, origins: listed, audits: newPublicAudits(options.App, authorized), started: time.Now(),
+		app: options.App, runs: options.Runs, origins: listed, audits: newPublicAudits(options.App, authorized),
+		started: time.Now(), log: cmp.Or(options.Log, slog.Default()),
 	}
 	s.addMetrics()
 	s.addProjectRoutes()
@@ -137,7 +140,10 @@ func streamRoute[I any](s *Server, op huma.Operation, mediaTypes []string, open 
 		write, err := open(ctx, input)
 		return &huma.StreamResponse{Body: func(reply huma.Context) {
 			_, w := humago.Unwrap(reply)
-			if write(w) != nil {
+			if err := write(w); err != nil {
+				if ctx.Err() == nil {
+					s.log.Warn("a reply was cut short", "operation", op.OperationID, "error", err)
+				}
 				panic(http.ErrAbortHandler) // a reply that was cut must not look whole
 			}
 		}}, err
