@@ -74,7 +74,7 @@ func TestPagesHoldExactlyWhatAPlainScanFinds(t *testing.T) {
 	p, random := testkit.NewProject(t), rand.New(rand.NewPCG(1, 2))
 	letters := func(n int) (text string) {
 		for range n {
-			text += string([]rune("abcé ")[random.IntN(5)])
+			text += string([]rune("abcé- ")[random.IntN(6)])
 		}
 		return text
 	}

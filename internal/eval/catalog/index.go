@@ -11,11 +11,11 @@ import (
 
 // index is one state of the catalog. It never changes, so searches need no lock.
 type index struct {
-	items    []*Item      // by path
-	texts    []searchText // of each item, side by side in memory for the scan
-	facets   [facetCount]facet
-	problems []problem
-	builtAt  time.Time
+	items      []*Item // by path
+	vocabulary vocabulary
+	facets     [facetCount]facet
+	problems   []problem
+	builtAt    time.Time
 }
 
 const facetCount = 4
@@ -38,9 +38,8 @@ func newIndex(files []*file) *index {
 	for _, f := range files {
 		x.items, x.problems = append(x.items, f.items...), append(x.problems, f.problems...)
 	}
-	x.texts = make([]searchText, len(x.items))
-	for i, item := range x.items {
-		x.texts[i] = item.text
+	x.vocabulary = newVocabulary(x.items)
+	for _, item := range x.items {
 		for j, labels := range item.facetValues() {
 			x.facets[j].add(labels)
 		}
@@ -81,6 +80,17 @@ func (f *facet) add(labels []string) {
 }
 
 func (f *facet) of(item int32) []int32 { return f.values[f.starts[item]:f.starts[item+1]] }
+
+func (f *facet) narrow(hits []hit, key string) []hit {
+	code, known := f.codes[key]
+	kept := hits[:0]
+	for _, h := range hits {
+		if known && slices.Contains(f.of(h.item), code) {
+			kept = append(kept, h)
+		}
+	}
+	return kept
+}
 
 // maxFacetValues keeps a reply small when, say, every scenario has a tag of its own.
 const maxFacetValues = 200

@@ -1,10 +1,5 @@
 package catalog
 
-import (
-	"slices"
-	"strings"
-)
-
 // MaxLimit is the largest page, and the size of one that is not asked for.
 const MaxLimit = 10000
 
@@ -48,34 +43,16 @@ func (c *Catalog) Search(q Query) Page {
 	return page
 }
 
-func (x *index) match(q Query) (hits []hit) {
-	type filter struct {
-		facet *facet
-		code  int32
+// match returns the hits in the catalog's order.
+func (x *index) match(q Query) []hit {
+	hits := make([]hit, len(x.items))
+	for i := range hits {
+		hits[i].item = int32(i)
 	}
-	var filters []filter
+	hits = x.narrow(hits, q.Text)
 	for i, label := range [facetCount]string{q.Industry, q.Difficulty, q.Tag, q.ComplianceLevel} {
 		if key := facetKey(label); key != "" {
-			code, known := x.facets[i].codes[key]
-			if !known {
-				return nil
-			}
-			filters = append(filters, filter{&x.facets[i], code})
-		}
-	}
-	words := slices.Compact(slices.Sorted(strings.FieldsSeq(strings.ToLower(q.Text))))
-	needed := trigramsOf(words...)
-items:
-	for i := range int32(len(x.texts)) {
-		for _, f := range filters {
-			if !slices.Contains(f.facet.of(i), f.code) {
-				continue items
-			}
-		}
-		if text := &x.texts[i]; text.trigrams.cover(&needed) {
-			if score, found := text.score(words); found {
-				hits = append(hits, hit{i, score})
-			}
+			hits = x.facets[i].narrow(hits, key)
 		}
 	}
 	return hits
@@ -102,71 +79,4 @@ func ranked(hits []hit, from, limit int) []int32 {
 		next[best-h.score]++
 	}
 	return items
-}
-
-// searchText is an item's fields in lower case, a line each, the most telling first.
-type searchText struct {
-	trigrams                   trigrams
-	lines                      string
-	idEnd, titleEnd, labelsEnd int
-}
-
-func newSearchText(item *Item) searchText {
-	t := searchText{lines: strings.ToLower(item.ID)}
-	add := func(field string) (end int) {
-		t.lines += "\n" + strings.ToLower(field)
-		return len(t.lines)
-	}
-	t.idEnd = len(t.lines)
-	t.titleEnd = add(item.Title)
-	t.labelsEnd = add(strings.Join(item.Tags, "\n") + "\n" + item.Industry)
-	add(item.Description)
-	t.trigrams = trigramsOf(t.lines)
-	return t
-}
-
-// score weighs where each word first occurs, and whether it is a whole word there.
-func (t *searchText) score(words []string) (score int32, found bool) {
-	for _, word := range words {
-		start := strings.Index(t.lines, word)
-		end := start + len(word)
-		switch {
-		case start < 0:
-			return 0, false
-		case start == 0 && end == t.idEnd:
-			score += 20
-		case start < t.titleEnd:
-			score += 6
-		case start < t.labelsEnd:
-			score += 3
-		}
-		if start == 0 || !inWord(t.lines[start-1]) {
-			score++
-			if end == len(t.lines) || !inWord(t.lines[end]) {
-				score++
-			}
-		}
-	}
-	return score, true
-}
-
-func inWord(b byte) bool { return b >= 0x80 || ('a' <= b && b <= 'z') || ('0' <= b && b <= '9') }
-
-// trigrams has a bit for each run of three bytes in a text. Most texts that lack a word lack one of its bits.
-type trigrams [8]uint64
-
-func trigramsOf(texts ...string) (set trigrams) {
-	for _, text := range texts {
-		for i := 2; i < len(text); i++ {
-			bit := (uint32(text[i-2])<<16 | uint32(text[i-1])<<8 | uint32(text[i])) * 2654435761 >> 23
-			set[bit/64] |= 1 << (bit % 64)
-		}
-	}
-	return set
-}
-
-func (t *trigrams) cover(other *trigrams) bool {
-	missing := other[0]&^t[0] | other[1]&^t[1] | other[2]&^t[2] | other[3]&^t[3] |
-		other[4]&^t[4] | other[5]&^t[5] | other[6]&^t[6] | other[7]&^t[7]
-	return missing == 0
 }
