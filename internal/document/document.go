@@ -48,8 +48,11 @@ func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOver
 func CheckText(file string, firstLine int, text []byte) error {
 	line := firstLine
 	for each := range bytes.Lines(text) {
-		if !utf8.Valid(each) || bytes.IndexByte(each, 0) >= 0 {
+		if !utf8.Valid(each) {
 			return &Error{file, line, ErrEncoding}
+		}
+		if bytes.IndexByte(each, 0) >= 0 {
+			return &Error{file, line, fmt.Errorf("the line holds a NUL byte, so %w", ErrEncoding)}
 		}
 		line++
 	}
@@ -114,7 +117,7 @@ func ParseJSON(file string, firstLine int, text []byte) (*Document, error) {
 	var err error
 	d.Value, err = value.Parse(text)
 	if syntax, ok := errors.AsType[*value.SyntaxError](err); ok {
-		return nil, &Error{file, d.lineAfter(firstLine, text[:min(syntax.Offset, len(text))]), syntax.Err}
+		return nil, &Error{file, d.lineAfter(firstLine, text[:min(syntax.Offset, len(text))]), withJSONHint(syntax.Err, text, syntax.Offset)}
 	}
 	return d, nil
 }

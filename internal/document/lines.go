@@ -87,6 +87,9 @@ func JSONLines(path string) iter.Seq2[*Document, error] {
 					continue
 				}
 				d, err = ParseJSON(path, line.Number, bytes.Clone(line.Text))
+				if err != nil && len(bytes.TrimSpace(line.Text)) == 1 {
+					err = &Error{path, line.Number, errors.New("in JSON Lines, each line is one whole value; this one is spread over several")}
+				}
 			}
 			if !yield(d, err) {
 				return

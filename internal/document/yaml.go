@@ -14,6 +14,9 @@ import (
 	"agentv/internal/value"
 )
 
+// maxYAMLBytes is below MaxBytes because the parser can take a hundred times the text in memory.
+const maxYAMLBytes = 8 << 20
+
 // ParseYAML parses one YAML document. With its aliases written out, it may not pass MaxBytes.
 func ParseYAML(file string, text []byte) (*Document, error) {
 	return parseYAML(text, &yamlReader{file: file})
@@ -21,14 +24,17 @@ func ParseYAML(file string, text []byte) (*Document, error) {
 
 func parseYAML(text []byte, reader *yamlReader) (*Document, error) {
 	file := reader.file
+	if len(text) > maxYAMLBytes {
+		return nil, &Error{File: file, Err: fmt.Errorf("larger than the limit of %d MiB for YAML; JSON may be larger", maxYAMLBytes>>20)}
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var root, next yaml.Node
 	if err := decoder.Decode(&root); err != nil && !errors.Is(err, io.EOF) {
-		return nil, yamlError(file, err)
+		return nil, yamlError(file, text, err)
 	}
 	switch err := decoder.Decode(&next); {
 	case err != nil && !errors.Is(err, io.EOF):
-		return nil, yamlError(file, err)
+		return nil, yamlError(file, text, err)
 	case err == nil && len(next.Content) > 0 && next.Content[0].ShortTag() != "!!null":
 		return nil, &Error{file, next.Line, errors.New("a second YAML document starts here; give each its own file")}
 	}
@@ -45,9 +51,9 @@ func parseYAML(text []byte, reader *yamlReader) (*Document, error) {
 	return d, nil
 }
 
-func yamlError(file string, err error) error {
+func yamlError(file string, text []byte, err error) error {
 	if load, ok := errors.AsType[*yaml.LoadError](err); ok {
-		return &Error{file, load.Mark.Line, errors.New(load.Message)}
+		return &Error{file, load.Mark.Line, withYAMLHint(errors.New(load.Message), text, load.Mark.Line)}
 	}
 	return &Error{File: file, Err: err}
 }

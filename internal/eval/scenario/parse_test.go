@@ -187,6 +187,7 @@ owner: desk
 descripton: x
 metadata: {created_at: today}
 policies: be careful
+policy: be kind
 workflow:
   entry_nodes: [a]
   failure_policy: fail_fast
@@ -198,7 +199,7 @@ workflow:
 	for _, key := range s.Unknown {
 		unknown = append(unknown, key.At[len(key.At)-1]+">"+key.Meant)
 	}
-	testkit.Equal(t, "unknown keys", unknown, []string{"descripton>description", "owner>", "keywords>", "users>user", "model>"})
+	testkit.Equal(t, "unknown keys", unknown, []string{"descripton>description", "owner>", "policy>", "keywords>", "users>user", "model>"})
 }
 
 func TestDescribedParametersRefuseNoCall(t *testing.T) {

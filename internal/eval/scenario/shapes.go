@@ -194,6 +194,9 @@ func (s *shape) judge(key string, fields map[string]any) (meant, fault string) {
 	if !isSynonym {
 		meant = Nearest(key, s.keys)
 	}
+	if _, isScalar := scalarText(fields[key]); isScalar && meant == "policies" {
+		return "", "" // under the right key it would have no effect either
+	}
 	_, present := fields[meant]
 	bearing := slices.Contains(s.bearing, meant)
 	if (bearing && !isSynonym) || (!present && (bearing || isSynonym || slices.Contains(s.vital, meant))) {

@@ -24,6 +24,7 @@ func tableRows(path string, columns []column) iter.Seq2[map[string]any, error] {
 			yield(nil, &document.Error{File: path, Line: h.line, Err: err})
 			return
 		}
+		var around margins
 		for record, err := range records(path, h.separator, h.lastLine+1) {
 			if err != nil {
 				yield(nil, err)
@@ -34,6 +35,9 @@ func tableRows(path string, columns []column) iter.Seq2[map[string]any, error] {
 				continue
 			}
 			row, err := makeRow(keys, record.cells, h.line)
+			if err == nil {
+				err = around.check(record.cells[:len(keys)])
+			}
 			if err != nil {
 				err = &document.Error{File: path, Line: record.line, Err: err}
 			}
