@@ -36,7 +36,7 @@ func TestLintNamesEachFaultWithItsLine(t *testing.T) {
 		"c-faults.yaml":   node("timeout: soon\n  expected_outcomes: []"),
 		"d-metric.yaml":   node("success_criteria: [output_matchs]"),
 		"e-regex.yaml":    node("expected_outcome: [{mode: regex, expected: '(a'}]"),
-		"f-keys.yaml":     sound + "descripton: x\nowner: desk\nevaluation: {consensus: {}}\n",
+		"f-keys.yaml":     sound + "descriptino: x\nowner: desk\nevaluation: {consensus: {}}\n",
 		"g-repeat.yaml":   sound + "id: a-sound\n",
 		"h-policies.yaml": sound + "tools: {pay: {}}\npolicies:\n  careful: true\n  pay: {}\n  refund: {max_limit: 1}\n",
 		"i-empty.yaml":    node(""),
@@ -61,7 +61,7 @@ func TestLintNamesEachFaultWithItsLine(t *testing.T) {
 		"i-empty.yaml:1 no-checks", "j-silence.yaml:1 idle-pass", "k-state.yaml:2 idle-pass", "l-prose.yaml:3 prose-regex",
 		"ragged.csv:2 invalid", "n-rowless.yaml:1 invalid", "tools.yaml:2 unknown-key",
 	}, ", "))
-	p.CLI("lint").Exits(1).Prints(`scenarios/f-keys.yaml:2: warning: "descripton" has no effect; did you mean "description"?`, "scenarios/tools.yaml", "agentv lint --fix")
+	p.CLI("lint").Exits(1).Prints(`scenarios/f-keys.yaml:2: warning: "descriptino" has no effect; did you mean "description"?`, "scenarios/tools.yaml", "agentv lint --fix")
 }
 
 func TestLintExitCodes(t *testing.T) {

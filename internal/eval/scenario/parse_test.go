@@ -124,7 +124,7 @@ func TestInvalidScenariosSayWhereAndWhy(t *testing.T) {
 		node("expectedOutcome: []"):             `did you mean "expected_outcome"`,
 		node("assert: []"):                      `did you mean "expected_outcome"`,
 		node("success_criterion: []"):           `did you mean "success_criteria"`,
-		node("requried_tools: []"):              `did you mean "required_tools"`,
+		node("reqiured_tools: []"):              `did you mean "required_tools"`,
 		node("negate: true"):                    "belongs in an entry of expected_outcome",
 		node("policies: {}"):                    "belongs at the top level",
 		node("timeout: soon"):                   `timeout must be a number of seconds, or a time such as 2m, not "soon"`,
@@ -170,7 +170,7 @@ func TestInvalidScenariosSayWhereAndWhy(t *testing.T) {
 		graph("edges: [{from: a, to: b, type: retry}]"):                        `type "retry" are not supported`,
 		graph("edges: [{from: a, to: b, condition: {op: eq}}]"):                "predicates are not supported",
 		graph("edges: [{from: a, to: b, predicate: ok}]"):                      "predicates are not supported",
-		graph("edges: [{from: a, to: b, conditon: ok}]"):                       `did you mean "condition"`,
+		graph("edges: [{from: a, to: b, conditino: ok}]"):                      `did you mean "condition"`,
 		graph("edges: [{from: a, to: b, priority: 1}, {from: a, to: c}]"):      "priorities are not supported",
 		graph("entry_nodes: [b]"):                                              "starts at a",
 	} {
@@ -184,7 +184,7 @@ func TestOtherUnknownKeysLoad(t *testing.T) {
 	t.Parallel()
 	s := mustLoad(t, `
 owner: desk
-descripton: x
+descriptino: x
 metadata: {created_at: today}
 policies: be careful
 policy: be kind
@@ -199,7 +199,7 @@ workflow:
 	for _, key := range s.Unknown {
 		unknown = append(unknown, key.At[len(key.At)-1]+">"+key.Meant)
 	}
-	testkit.Equal(t, "unknown keys", unknown, []string{"descripton>description", "owner>", "policy>", "keywords>", "users>user", "model>"})
+	testkit.Equal(t, "unknown keys", unknown, []string{"descriptino>description", "owner>", "policy>", "keywords>", "users>user", "model>"})
 }
 
 func TestDescribedParametersRefuseNoCall(t *testing.T) {

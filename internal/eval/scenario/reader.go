@@ -98,9 +98,9 @@ func (o object) either(key, other string) (name string, present bool) {
 	return key, hasKey
 }
 
-func (o object) lacks(format string, args ...any) {
+func (o object) lacks(fault string) {
 	if !o.broken {
-		o.failf(o.at, format, args...)
+		o.failf(o.at, "%s", fault)
 	}
 }
 

@@ -116,6 +116,6 @@ func TestASharedWorld(t *testing.T) {
 	_, err = Restore([]byte(line), "s", "s.jsonl:1")
 	testkit.Contains(t, fmt.Sprint(err), "s.jsonl:1: tools must be the tools themselves")
 
-	p.Write("world.yaml", "pay:\n  ouput: 1\n")
+	p.Write("world.yaml", "pay:\n  outptu: 1\n")
 	testkit.Contains(t, fmt.Sprint(only(p, "s.jsonl").Err), "s.jsonl:1: tools: ", "world.yaml:2: ", `did you mean "output"`)
 }
