@@ -40,6 +40,7 @@ type session struct {
 
 // Main runs the process's command line and returns its exit code.
 func Main() int {
+	paceGC()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)                            // a second Ctrl-C ends the process at once

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -143,7 +144,8 @@ func (d *dialogue) report(reported, observed []record.Call) {
 	observed = slices.Clone(observed)
 	for _, call := range reported {
 		seen := slices.IndexFunc(observed, func(o record.Call) bool {
-			return o.Name == call.Name && value.Equal(o.Arguments, call.Arguments)
+			// A framework may put the server's name before the tool's.
+			return (call.Name == o.Name || strings.HasSuffix(call.Name, "_"+o.Name)) && value.Equal(o.Arguments, call.Arguments)
 		})
 		if seen < 0 {
 			d.world.Report(call)

@@ -28,8 +28,15 @@ type Runner struct {
 	Pauses Pauses      // answers the pauses that the script does not; may be nil
 	Tools  ToolServer  // may be nil
 
-	waiting atomic.Int64
+	waiting     atomic.Int64
+	encoding    sync.Mutex
+	longReplies atomic.Int64 // waiting to be encoded
 }
+
+const (
+	longReply      = 64 << 10
+	maxLongReplies = 4
+)
 
 // Slots bound how many cases play at once.
 type Slots interface {
@@ -109,6 +116,9 @@ func (r *Runner) Play(ctx context.Context, jobs iter.Seq2[Job, error], slots Slo
 			slots.Free()
 			break
 		}
+		for r.longReplies.Load() > maxLongReplies { // more cases would only pile up behind them
+			time.Sleep(time.Millisecond)
+		}
 		select {
 		case idle <- job:
 		default:
@@ -124,6 +134,13 @@ func (r *Runner) finish(ctx context.Context, job Job, slots Slots, keep func(Out
 	c, secrets := r.play(ctx, job, slots)
 	if ctx.Err() != nil && c.Verdict != record.Pass && c.Verdict != record.Fail {
 		return nil
+	}
+	// Encoding triples a reply until its record is queued, so long ones take turns. The store is slower than one encoder.
+	if len(c.Answer) > longReply {
+		r.longReplies.Add(1)
+		defer r.longReplies.Add(-1)
+		r.encoding.Lock()
+		defer r.encoding.Unlock()
 	}
 	stored, err := store.NewCase(c, secrets)
 	if err != nil {

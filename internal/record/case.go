@@ -5,6 +5,7 @@ package record
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -127,6 +128,7 @@ func (h *Head) Label() string {
 
 // Encode returns the case as one line of JSON, without the newline, with the secrets masked.
 func (c *Case) Encode(secrets *Secrets) ([]byte, error) {
+	c = c.withAnswerOnce()
 	line, err := json.Marshal(c, value.Encoding)
 	if err == nil && secrets.occurIn(line) {
 		line, err = json.Marshal(c, value.Encoding, secrets.masking())
@@ -137,11 +139,39 @@ func (c *Case) Encode(secrets *Secrets) ([]byte, error) {
 	return line, nil
 }
 
+const (
+	// longAnswer is the size from which the last agent_response does not repeat the case's answer.
+	longAnswer  = 4 << 10
+	omittedText = "text"
+)
+
+func (c *Case) withAnswerOnce() *Case {
+	for i, event := range slices.Backward(c.Events) {
+		if event.Kind != AgentResponse {
+			continue
+		}
+		if len(event.Text) < longAnswer || event.Text != c.Answer {
+			break
+		}
+		short := *c
+		short.Events = slices.Clone(c.Events)
+		short.Events[i].Text, short.Events[i].Omitted = "", append(slices.Clip(event.Omitted), omittedText)
+		return &short
+	}
+	return c
+}
+
 // DecodeCase reads a whole record.
 func DecodeCase(line []byte) (*Case, error) {
 	c := new(Case)
 	if err := json.Unmarshal(line, c, value.Decoding); err != nil {
 		return nil, fmt.Errorf("not a case record: %w", err)
+	}
+	for i := range c.Events {
+		event := &c.Events[i]
+		if at := slices.Index(event.Omitted, omittedText); at >= 0 && event.Kind == AgentResponse {
+			event.Text, event.Omitted = c.Answer, slices.Delete(event.Omitted, at, at+1)
+		}
 	}
 	return c, nil
 }

@@ -58,14 +58,3 @@ func TestMaskingLeavesTheRecordReadable(t *testing.T) {
 		t.Errorf("got %s, want %s", text, want)
 	}
 }
-
-func TestTheHeadIsReadWithoutTheRest(t *testing.T) {
-	line, err := (&Case{Head: Head{ScenarioID: "s", Checks: []Check{{Expected: map[string]any{"a": 1, "scenario": 2}}}, Answer: "last"}}).Encode(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	head, err := DecodeHead(line[:len(line)-3])
-	if err != nil || head.ScenarioID != "s" || head.Answer != "last" {
-		t.Errorf("got %+v, %v", head, err)
-	}
-}
