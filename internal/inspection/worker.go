@@ -1,20 +1,13 @@
 package inspection
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"agentv/internal/config"
 	"agentv/internal/httpclient"
-	"agentv/internal/inspection/detections"
 	"agentv/internal/inspection/ledger"
 	"agentv/internal/inspection/outcome"
-	"agentv/internal/inspection/specialist"
-	"agentv/internal/inspection/usecase"
-	"agentv/internal/record"
 )
 
 const (
@@ -46,18 +39,52 @@ func (s *Service) start(job *ledger.Job) {
 	s.working.Go(func() {
 		ctx, cancel := withGrace(s.serving)
 		defer cancel()
-		for job != nil && s.serving.Err() == nil {
-			job = s.work(ctx, job)
+		for ahead := (*reading)(nil); job != nil && s.serving.Err() == nil; {
+			job, ahead = s.work(ctx, job, ahead)
 		}
 	})
 }
 
-func (s *Service) work(ctx context.Context, job *ledger.Job) (next *ledger.Job) {
-	ctx, cancel := context.WithCancel(ctx)
+// work finishes a job and returns the next, if there is one, with the reading that was begun for it.
+func (s *Service) work(shift context.Context, job *ledger.Job, begun *reading) (*ledger.Job, *reading) {
+	if begun == nil {
+		begun = s.beginReading(shift, job.Trigger)
+	}
+	ctx, cancel := context.WithCancel(shift)
 	defer cancel()
+	context.AfterFunc(ctx, begun.cancel)
 	go s.holdLease(ctx, job, cancel)
-	result := s.inspect(ctx, job)
-	// A result that was cut short says nothing about the window, so it is not kept.
+
+	<-begun.done
+	if begun.Window != nil {
+		begun.AcceptedAt = job.AcceptedAt
+		s.team.Reason(ctx, begun.Assignment, begun.result)
+	}
+	begun.result.Close()
+
+	ahead := s.readAhead(shift)
+	next := s.commit(ctx, job, begun.result)
+	if ahead != nil && (next == nil || next.RunID != ahead.runID) {
+		ahead.cancel()
+		ahead = nil
+	}
+	return next, ahead
+}
+
+// readAhead begins to read the next run's window, which takes about as long as sealing this run's result.
+func (s *Service) readAhead(ctx context.Context) *reading {
+	if s.settings.concurrency > 1 {
+		return nil // another worker may take that run
+	}
+	next, err := s.ledger.Next(ctx)
+	if s.complain(ctx, "look at the queue", err); next == nil {
+		return nil
+	}
+	return s.beginReading(ctx, *next)
+}
+
+// commit keeps no result once ctx has ended: one that was cut short says nothing about the window.
+func (s *Service) commit(ctx context.Context, job *ledger.Job, result *outcome.Result) (next *ledger.Job) {
 	for ctx.Err() == nil {
 		next, err := s.ledger.Finish(context.WithoutCancel(ctx), job, result)
 		if errors.Is(err, ledger.ErrClaimLost) {
@@ -94,71 +121,4 @@ func (s *Service) finished(result *outcome.Result) {
 	if result.Findings != nil {
 		s.log.Info("run "+result.Status, "run_id", result.RunID, "priority", result.Findings.Priority, "summary", result.Findings.Summary)
 	}
-}
-
-// inspect returns a closed result, whatever goes wrong.
-func (s *Service) inspect(ctx context.Context, job *ledger.Job) *outcome.Result {
-	result := job.Begin()
-	defer result.Close()
-	assignment := specialist.Assignment{AcceptedAt: job.AcceptedAt}
-	stage := func(name string, do func() error) bool {
-		step := outcome.Step{Name: name, Stage: true}
-		failure := result.StartStep(&step)(do())
-		if result.Timeline = append(result.Timeline, step); failure != nil {
-			failure.Agent = "pipeline"
-			result.Errors = append(result.Errors, *failure)
-		}
-		return failure == nil
-	}
-	ready := stage("configuration", func() (err error) {
-		if assignment.UseCase, err = s.useCaseFor(job.Trigger); err != nil {
-			return &outcome.Failure{Type: "ConfigurationError", Code: record.InfraSimulatorException, Message: err.Error()}
-		}
-		result.UseCaseID = &assignment.UseCase.ID
-		return nil
-	}) && stage("window", func() (err error) {
-		assignment.Window, err = s.readWindow(ctx, job.Trigger, assignment.UseCase.Selection)
-		return err
-	})
-	if ready {
-		result.Window = &outcome.Window{MinID: *cmp.Or(job.MinID, new(int64)), MaxID: assignment.Window.LastID}
-		s.team.Reason(ctx, assignment, result)
-	}
-	return result
-}
-
-func (s *Service) readWindow(ctx context.Context, trigger outcome.Trigger, selection detections.Selection) (*detections.Window, error) {
-	ids, patience := detections.Range{Min: trigger.MinID, Max: trigger.MaxID}, s.settings.storage.patience
-	if trigger.Source == outcome.FromMQTT {
-		if err := detections.AwaitID(ctx, s.team.Source, ids, patience); err != nil {
-			return nil, err
-		}
-	}
-	return detections.Read(ctx, s.team.Source, ids, selection, patience)
-}
-
-func (s *Service) useCaseFor(trigger outcome.Trigger) (*usecase.UseCase, error) {
-	files := s.settings.files
-	var configErr, promptsErr error
-	files.Config, configErr = s.confine(trigger.ConfigPath, files.Config)
-	files.PromptsDir, promptsErr = s.confine(trigger.PromptsDir, files.PromptsDir)
-	if err := errors.Join(configErr, promptsErr); err != nil {
-		return nil, err
-	}
-	return s.loader.Load(files)
-}
-
-// confine resolves a path from a request: against the working directory if it lands in a configured folder, else against the first of those.
-func (s *Service) confine(path, otherwise string) (string, error) {
-	folders := s.settings.folders
-	switch {
-	case path == "":
-		return otherwise, nil
-	case len(folders) == 0:
-		return "", fmt.Errorf("%s %w", path, config.ErrOutside)
-	}
-	if resolved, err := config.Confine(path, ".", folders...); err == nil {
-		return resolved, nil
-	}
-	return config.Confine(path, folders[0], folders...)
 }

@@ -150,6 +150,17 @@ func (l *Ledger) claim(ctx context.Context, tx *change) (*Job, error) {
 	return job, json.Unmarshal(trigger, &job.Trigger, value.Decoding)
 }
 
+// Next returns the trigger of the oldest queued run, or nil. It claims nothing.
+func (l *Ledger) Next(ctx context.Context) (*outcome.Trigger, error) {
+	for entry, err := range store.Query(ctx, l.db, scanEntry, selectEntries+` WHERE finished_at = 0 AND phase = 'queued' ORDER BY arrival LIMIT 1`) {
+		if err != nil {
+			return nil, err
+		}
+		return &entry.Trigger, nil
+	}
+	return nil, nil
+}
+
 // Renew extends a job's lease, or returns ErrClaimLost.
 func (l *Ledger) Renew(ctx context.Context, job *Job) error {
 	return l.change(ctx, func(tx *change) error {

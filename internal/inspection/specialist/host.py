@@ -58,8 +58,15 @@ class StorageContractError(StorageError):
     pass
 
 
-STORAGE_ERRORS = (StorageError, StorageConnectionError, StorageHTTPError, StorageContractError)
-RAISED: dict[str, type[Exception]] = {c.__name__: c for c in (*STORAGE_ERRORS, KeyError, FileNotFoundError, TypeError)}
+STORAGE_ERRORS = (
+    StorageError,
+    StorageConnectionError,
+    StorageHTTPError,
+    StorageContractError,
+)
+RAISED: dict[str, type[Exception]] = {
+    c.__name__: c for c in (*STORAGE_ERRORS, KeyError, FileNotFoundError, TypeError)
+}
 
 
 def plain(unknown: object) -> object:
@@ -114,12 +121,21 @@ def load_fallback_policy(path: str | None = None) -> Any:
 
 
 def call_llm(
-    system_prompt: str, user_message: str, model: str | None = None, max_tokens: int = 2048, temperature: float = 0.2
+    system_prompt: str,
+    user_message: str,
+    model: str | None = None,
+    max_tokens: int = 2048,
+    temperature: float = 0.2,
 ) -> Any:
     return ask("call_llm", locals())
 
 
-def get_section(use_case_id: str, section: str, prompts_dir: str | None = None, prompt_text: str | None = None) -> Any:
+def get_section(
+    use_case_id: str,
+    section: str,
+    prompts_dir: str | None = None,
+    prompt_text: str | None = None,
+) -> Any:
     return ask("get_section", locals())
 
 
@@ -137,7 +153,9 @@ def provide(name: str, *members: Callable[..., Any]) -> None:
     for member in members:
         setattr(module, member.__name__, member)
     if not members:
-        module.__path__ = [os.path.join(os.path.abspath(entry), *name.split(".")) for entry in sys.path]
+        module.__path__ = [
+            os.path.join(os.path.abspath(entry), *name.split(".")) for entry in sys.path
+        ]
     parent, _, own = name.rpartition(".")
     if parent:
         setattr(sys.modules[parent], own, module)
@@ -173,12 +191,22 @@ def main() -> None:
         request = json.loads(line)
         turn.release()
         try:
-            reply = encode({"id": request["id"], "result": {"value": handle(request["method"], request["params"])}})
-        except (Exception, SystemExit) as raised:
+            reply = encode(
+                {
+                    "id": request["id"],
+                    "result": {"value": handle(request["method"], request["params"])},
+                }
+            )
+        except (Exception, SystemExit) as raised:  # noqa: BLE001 (any fault is the answer)
             if request["method"] == "run":
                 traceback.print_exc()
             name = type(raised).__name__
-            reply = encode({"id": request["id"], "result": {"raised": name, "message": str(raised) or name}})
+            reply = encode(
+                {
+                    "id": request["id"],
+                    "result": {"raised": name, "message": str(raised) or name},
+                }
+            )
         turn.acquire()
         send(reply)
 
