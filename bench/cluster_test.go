@@ -26,7 +26,7 @@ func withWorkers(b *testing.B, n int) (*testkit.Project, *testkit.Database) {
 func BenchmarkWorkers(b *testing.B) {
 	mock := startMock(b)
 	b.Run("three against one", func(b *testing.B) {
-		const cases = 4608
+		const cases = 9600
 		wall := func(workers int) float64 {
 			p, _ := withWorkers(b, workers)
 			return measure(b, 0, loanRun(b, p, mock+"/slow", cases, "--distributed", "--concurrency", "96")).wall

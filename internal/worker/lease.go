@@ -35,6 +35,7 @@ type lease struct {
 	parker *time.Timer
 	seated bool // it has one of the worker's slots
 	parked bool
+	leave  func() // takes the lane for good
 
 	lostCase bool // a commit left one of its cases out; only the recorder uses this
 
@@ -45,12 +46,13 @@ type lease struct {
 func (l *lease) run() {
 	l.ctx, l.cancel = context.WithCancelCause(l.life)
 	l.parker = time.AfterFunc(time.Hour, l.park)
-	defer func() {
-		l.cancel(nil)
+	l.leave = sync.OnceFunc(func() {
 		l.lane <- struct{}{}
 		l.parker.Stop()
 		l.standUp()
-	}()
+	})
+	defer l.leave()
+	defer l.cancel(nil)
 	if err := l.play(); err != nil && l.life.Err() == nil {
 		l.Log.Warn("a batch was left for another try", "run", l.runID, "error", err)
 	}
@@ -96,6 +98,7 @@ func (l *lease) play() error {
 	err = player.Play(l.ctx, batch.Work, wanted, l, func(outcome eval.Outcome) error {
 		return l.recorder.Keep(entry{lease: l, outcome: outcome})
 	})
+	l.leave() // before the commit, whose news of the next batch must find this worker with room
 	if l.life.Err() != nil {
 		end.state = waiting
 	} else if err != nil {
