@@ -61,11 +61,11 @@ func endlessStorage(b *testing.B) string {
 	routes.HandleFunc(plant.ListRoute, func(w http.ResponseWriter, r *http.Request) {
 		low, high := window(r)
 		out, separator := bufio.NewWriterSize(w, 64<<10), ""
-		out.WriteString("[")
+		fmt.Fprint(out, "[")
 		for id := low + 1; id <= high; id, separator = id+1, "," {
 			fmt.Fprintf(out, `%s{"id":%d,"frame_id":%d,"label":"Rupture","confidence":0.%d,"x":10,"y":10,"width":50,"height":50}`, separator, id, id/4, 500+id*7%499)
 		}
-		out.WriteString("]")
+		fmt.Fprint(out, "]")
 		out.Flush()
 	})
 	server := httptest.NewServer(routes)

@@ -43,13 +43,10 @@ func (s *Service) newBroker(ctx context.Context, settings *brokerSettings) (*bro
 		service: s, settings: settings, state: &dependency{name: "broker", needed: true, log: s.log},
 		inbox: make(chan arrival, inboxSize), stopped: make(chan struct{}),
 	}
-	clientID, scheme := settings.clientID, "tcp://"
-	if number, err := s.ledger.Number(ctx, "MQTT client "+clientID); err != nil {
+	options, scheme := mqtt.NewClientOptions(), "tcp://"
+	if err := b.chooseClientID(ctx, options); err != nil {
 		return nil, err
-	} else if number > 0 {
-		clientID += "-" + strconv.Itoa(number) // two clients with one id would evict each other
 	}
-	options := mqtt.NewClientOptions()
 	if settings.tls != nil {
 		config, err := settings.tls.Config()
 		if err != nil {
@@ -59,15 +56,33 @@ func (s *Service) newBroker(ctx context.Context, settings *brokerSettings) (*bro
 		options.SetTLSConfig(config)
 	}
 	options.AddBroker(scheme + net.JoinHostPort(strings.Trim(settings.host, "[]"), strconv.Itoa(settings.port))).
-		SetClientID(clientID).SetUsername(settings.username).SetPassword(settings.password).
+		SetUsername(settings.username).SetPassword(settings.password).
 		SetProtocolVersion(4).SetKeepAlive(settings.keepAlive).SetConnectTimeout(answerDeadline).SetWriteTimeout(answerDeadline).
 		SetCleanSession(false).SetAutoAckDisabled(true).
 		SetConnectRetry(true).SetConnectRetryInterval(reconnectWait).SetMaxReconnectInterval(5 * reconnectWait).
 		// What the broker kept for this session arrives before Subscribe returns.
 		SetDefaultPublishHandler(b.receive).
+		SetReconnectingHandler(func(_ mqtt.Client, options *mqtt.ClientOptions) {
+			s.complain(ctx, "check the MQTT client id", b.chooseClientID(ctx, options))
+		}).
 		SetOnConnectHandler(b.subscribe).SetConnectionNotificationHandler(b.notice)
 	b.client = mqtt.NewClient(options)
 	return b, nil
+}
+
+// chooseClientID gives each replica an id of its own, since two clients with one id evict each other.
+func (b *broker) chooseClientID(ctx context.Context, options *mqtt.ClientOptions) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	id := b.settings.clientID
+	number, err := b.service.ledger.Seat(ctx, "MQTT client "+id)
+	if number > 0 {
+		id += "-" + strconv.Itoa(number)
+	}
+	if err == nil && id != options.ClientID {
+		options.SetClientID(id)
+	}
+	return err
 }
 
 // run stores events until ctx ends. Those that it has not acknowledged by then, the broker sends again.

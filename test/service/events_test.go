@@ -4,7 +4,9 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -74,7 +76,8 @@ func TestABrokerWithTLSAndPasswords(t *testing.T) {
 	t.Parallel()
 	certificate, port := testkit.NewCertificate(t), testkit.FreePort(t)
 	p := newPlant(t, ruptures().Storage(t))
-	testkit.Start(t, exec.Command(testkit.Need(t, "mosquitto_passwd"), "-c", "-b", p.Path("passwords"), "line1", "a long password")).Wait().Exits(0)
+	passwd := testkit.Need(t, "mosquitto_passwd") //nolint:misspell // the broker's name
+	testkit.Start(t, exec.Command(passwd, "-c", "-b", p.Path("passwords"), "line1", "a long password")).Wait().Exits(0)
 	broker := plant.NewBroker(t, "listener "+port+" 127.0.0.1", "password_file "+p.Path("passwords"), "require_certificate true",
 		"cafile "+certificate.CertFile, "certfile "+certificate.CertFile, "keyfile "+certificate.KeyFile)
 	p = p.With(broker.Env()...).With("MQTT_PORT="+port, "MQTT_USERNAME=line1", "MQTT_PASSWORD=a long password", "MQTT_BATCH_TOPIC=apm/+",
@@ -161,4 +164,18 @@ func TestTicketsAreSignedAndSentUntilTaken(t *testing.T) {
 	}
 	testkit.Equal(t, "ticket", testkit.At(sent[0].JSON, "data.ticket"), result.At("ticket"))
 	testkit.Contains(t, testkit.At(sent[0].JSON, "text").(string), "HIGH TICKET-", "&lt;!channel&gt;")
+}
+
+func TestAReplicaWhoseClientIDWasTakenMovesToAnother(t *testing.T) {
+	t.Parallel()
+	broker := plant.NewBroker(t)
+	p := newPlant(t, ruptures().Storage(t), broker.Env()...)
+	plant.Start(t, p).AwaitHealth("broker", "up")
+	// As after a restart of the database, the first one's locks are gone.
+	locks, _ := filepath.Glob(p.Path(".aes/data/claim-*.lock"))
+	for _, lock := range locks {
+		testkit.Check(t, os.Remove(lock))
+	}
+	plant.Start(t, p)
+	testkit.WaitFor(t, "a second client id", func() bool { return strings.Contains(broker.Log(), "as agent-quality-handler-batch-1 ") })
 }

@@ -151,16 +151,16 @@ func (e Embedded) writeRows(ctx context.Context, query Query, w io.Writer) error
 	}
 	out := bufio.NewWriterSize(w, 32<<10)
 	separator := ""
-	out.WriteString("[")
+	fmt.Fprint(out, "[")
 	for row, err := range store.Query(ctx, e.DB, scan, `SELECT * FROM detections`+where.SQL()+order, where.Args...) {
 		if err == nil {
-			out.WriteString(separator)
+			fmt.Fprint(out, separator)
 			err = json.MarshalWrite(out, &row, value.Encoding)
 		}
 		if separator = ","; err != nil {
 			return err
 		}
 	}
-	out.WriteString("]")
+	fmt.Fprint(out, "]")
 	return out.Flush()
 }

@@ -6,6 +6,7 @@ package ledger
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"time"
 
@@ -24,52 +25,32 @@ type Options struct {
 	Secrets     *record.Secrets
 }
 
-// Ledger is one replica's access to the queue. It is safe for concurrent use, except for Number and Close.
+// Ledger is one replica's access to the queue. It is safe for concurrent use.
 type Ledger struct {
-	db       *store.Store
-	notary   *seal.Notary
-	options  Options
-	replica  int
-	releases []func()
+	db      *store.Store
+	notary  *seal.Notary
+	options Options
+	replica int
+	seats   seats
 }
 
 // Open joins the store's replicas. What an earlier process of the same number left unfinished is queued again at once.
 func Open(ctx context.Context, db *store.Store, notary *seal.Notary, options Options) (l *Ledger, err error) {
-	l = &Ledger{db: db, notary: notary, options: options}
-	if l.replica, err = l.Number(ctx, "agent-service replica"); err != nil {
-		return nil, err
+	l = &Ledger{db: db, notary: notary, options: options, seats: seats{holder: rand.Text(), numbers: map[string]int{}}}
+	if l.replica, err = l.Seat(ctx, "agent-service replica"); err == nil {
+		err = l.giveBack(ctx)
 	}
-	if err := l.giveBack(ctx); err != nil {
-		l.release()
+	if err != nil {
+		l.seats.release()
 		return nil, err
 	}
 	return l, nil
 }
 
-// Number takes, until Close, the lowest number that no other live process on this store has under a name.
-// A process that replaces a dead one so gets its number.
-func (l *Ledger) Number(ctx context.Context, name string) (int, error) {
-	for number := 0; ; number++ {
-		release, held, err := l.db.Claim(ctx, fmt.Sprintf("%s %d", name, number))
-		if held {
-			l.releases = append(l.releases, release)
-		}
-		if held || err != nil {
-			return number, err
-		}
-	}
-}
-
 // Close gives back the runs that this replica has not finished.
 func (l *Ledger) Close(ctx context.Context) error {
-	defer l.release()
+	defer l.seats.release()
 	return l.giveBack(ctx)
-}
-
-func (l *Ledger) release() {
-	for _, release := range l.releases {
-		release()
-	}
 }
 
 func (l *Ledger) giveBack(ctx context.Context) error {

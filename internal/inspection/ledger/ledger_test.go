@@ -23,7 +23,7 @@ func replicas(t *testing.T, runIDs ...string) (a, b *Ledger) {
 	open := func() *Ledger {
 		l, err := Open(t.Context(), db, notary, Options{Concurrency: 1, Channels: []string{"webhook"}, MinPriority: outcome.High})
 		testkit.Check(t, err)
-		t.Cleanup(l.release)
+		t.Cleanup(l.seats.release)
 		return l
 	}
 	a, b = open(), open()

@@ -33,7 +33,7 @@ func (r *run) route(ctx context.Context) {
 		step.Mode = modeLLM
 		r.heed(said)
 	}
-	finish(nil)
+	_ = finish(nil) // the rules always answer
 	r.result.Timeline = append(r.result.Timeline, step)
 }
 

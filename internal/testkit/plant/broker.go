@@ -1,3 +1,4 @@
+//nolint:misspell // the broker's name
 package plant
 
 import (

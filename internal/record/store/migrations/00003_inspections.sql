@@ -38,6 +38,12 @@ CREATE TABLE inspection_classes (
     PRIMARY KEY (accepted_at, arrival, label)
 );
 
+-- Who last took each numbered seat, such as an MQTT client id.
+CREATE TABLE seats (
+    name   TEXT PRIMARY KEY,
+    holder TEXT NOT NULL
+);
+
 CREATE TABLE outbox (
     id      TEXT NOT NULL,
     channel TEXT NOT NULL,
