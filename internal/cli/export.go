@@ -26,7 +26,7 @@ func exportCommand(s *session) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		s.out.line("Exported run %s (%d cases) to %s.", run.ID, run.Totals.Total, *dir)
+		s.out.line("Exported run %s (%s) to %s.", run.ID, count(run.Totals.Total, "case"), *dir)
 		return nil
 	}
 	return command

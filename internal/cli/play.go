@@ -9,12 +9,26 @@ import (
 	"golang.org/x/term"
 
 	"agentv/internal/app"
+	"agentv/internal/document"
 	"agentv/internal/insight/report"
 	"agentv/internal/record"
+	"agentv/internal/value"
 )
 
 func outputFlag(command *cobra.Command) *[]string {
 	return command.Flags().StringArrayP("output", "o", nil, "write a report: .json, .xml (JUnit), .md or .html (may be repeated)")
+}
+
+// holdsScenario reads only a file that is small enough to have been written by hand.
+func holdsScenario(path string) bool {
+	const largest = 1 << 20
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+		return false
+	}
+	text, _ := document.ReadText(path)
+	parsed, _ := value.Parse(text)
+	fields, _ := parsed.(map[string]any)
+	return fields["workflow"] != nil
 }
 
 // play takes a run from its preparation to its exit code.
@@ -22,6 +36,9 @@ func (s *session) play(ctx context.Context, outputs []string, prepare func(app.H
 	for _, path := range outputs {
 		if err := report.CheckPath(path); err != nil {
 			return err
+		}
+		if holdsScenario(path) {
+			return app.Inputf("--output %s would overwrite a scenario", path)
 		}
 	}
 	watcher := newProgress(s.out, s.err)

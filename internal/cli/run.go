@@ -27,6 +27,7 @@ func runCommand(s *session) *cobra.Command {
 	}
 	request := app.EvalRequest{Trusted: true}
 	addRunFlags(command.Flags(), &request)
+	addIdleFlags(command.Flags())
 	outputs := outputFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		flags := command.Flags()
@@ -71,6 +72,18 @@ func addRunFlags(flags *pflag.FlagSet, r *app.EvalRequest) {
 	flags.StringVar(&r.Resume, "resume", "", "play only the missing cases of this run")
 	flags.BoolVar(&r.Distributed, "distributed", false, "let workers play the cases (needs AGENTV_DATABASE_URL)")
 	addMachineFlags(flags, r)
+}
+
+// addIdleFlags lets scripts that were written for the Python AgentV run unchanged.
+func addIdleFlags(flags *pflag.FlagSet) {
+	for _, name := range []string{"agent-name", "format", "run-log-dir"} {
+		flags.String(name, "", "")
+		_ = flags.MarkDeprecated(name, "and has no effect") // it fails only for an unknown name
+	}
+	for _, name := range []string{"verbose", "force"} {
+		flags.BoolP(name, name[:1], false, "")
+		_ = flags.MarkDeprecated(name, "and has no effect")
+	}
 }
 
 // addMachineFlags adds the settings that never leave the machine which plays the cases.

@@ -33,10 +33,7 @@ func (s *session) conclude(ctx context.Context, run record.Run, outputs []string
 	if s.out.terminal {
 		printFailures(s.out, firstFailures, run.Totals)
 	}
-	for _, word := range slices.Sorted(maps.Keys(watched.unknownStatuses)) {
-		s.out.line("The unknown status %q was taken for a final answer in %s. If it is not one, map it under overrides.",
-			word, count(watched.unknownStatuses[word], "case"))
-	}
+	printDoubts(s.out, watched.unknownStatuses)
 	tone := red
 	if run.Passed() {
 		tone = green
@@ -61,6 +58,17 @@ func (s *session) writeReports(ctx context.Context, run record.Stored, outputs [
 		err = errors.Join(err, r.WriteFile(ctx, path))
 	}
 	return err
+}
+
+// printDoubts lists the unknown statuses, and the other signs such as "finish_reason: length", in replies that were graded.
+func printDoubts(out *output, doubts map[string]int) {
+	if len(doubts) == 0 {
+		return
+	}
+	out.line("Taken for final answers, but in doubt (an unknown status can be mapped under overrides):")
+	for _, sign := range slices.Sorted(maps.Keys(doubts)) {
+		out.line("  %s (%s)", oneLine(sign), count(doubts[sign], "case"))
+	}
 }
 
 func printFailures(out *output, failures []*record.Head, totals record.Totals) {

@@ -174,7 +174,8 @@ func (c *Client) follow(ctx context.Context, request *Request, read bodyReader) 
 		next, err := request.URL.Parse(location)
 		switch {
 		case err != nil || location == "" || (next.Scheme != "http" && next.Scheme != "https"):
-			return response, fmt.Errorf("%w: HTTP %d leads to %.200q", ErrRedirect, response.Status, location)
+			shown, _, _ := strings.Cut(location[strings.LastIndex(location, "@")+1:], "?") // either may hold a credential
+			return response, fmt.Errorf("%w: HTTP %d leads to %.200q", ErrRedirect, response.Status, shown)
 		case request.StayOnOrigin && !SameOrigin(next, request.URL):
 			return response, fmt.Errorf("%w: it would take a secret to %s", ErrRedirect, next.Host)
 		}
@@ -255,7 +256,7 @@ func port(u *url.URL) string {
 	return "80"
 }
 
-// ParseURL accepts only an absolute http or https URL. Its error never repeats a password.
+// ParseURL accepts only an absolute http or https URL. Its error never repeats a password or the query.
 func ParseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" {
@@ -263,6 +264,7 @@ func ParseURL(text string) (*url.URL, error) {
 		if hasUser {
 			text = "…@" + afterUser
 		}
+		text, _, _ = strings.Cut(text, "?")
 		return nil, fmt.Errorf("%q is not a URL that starts with http:// or https://", text)
 	}
 	return u, nil

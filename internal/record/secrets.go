@@ -3,18 +3,12 @@ package record
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
-	"encoding/hex"
 	"errors"
-	"fmt"
-	"html"
 	"io"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -26,8 +20,8 @@ import (
 // Masked stands in for a secret.
 const Masked = "[masked]"
 
-// minSecretLength keeps short values, which occur in ordinary text, from being masked by value.
-const minSecretLength = 8
+// MinSecretLength keeps short values, which occur in ordinary text, from being masked by value.
+const MinSecretLength = 8
 
 // Secrets masks values wherever they occur, in their common encodings too.
 // The zero value and nil are empty. It is safe for concurrent use.
@@ -39,67 +33,20 @@ type Secrets struct {
 	forms []form // longest first, and replaced rather than changed
 }
 
-type form struct {
-	text   string
-	inJSON []byte // how text looks inside an encoded record
-}
-
 // Add registers secrets. Those under eight characters are ignored: mask them by field.
 func (s *Secrets) Add(secrets ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, secret := range secrets {
-		if utf8.RuneCountInString(secret) < minSecretLength || s.known[secret] {
+		if utf8.RuneCountInString(secret) < MinSecretLength || s.known[secret] {
 			continue
 		}
 		if s.known == nil {
 			s.known = map[string]bool{}
 		}
 		s.known[secret] = true
-		forms := slices.Clone(s.forms)
-		for _, text := range encodings(secret) {
-			forms = append(forms, form{text, []byte(jsonEscape(text))})
-		}
-		slices.SortStableFunc(forms, func(a, b form) int { return cmp.Compare(len(b.text), len(a.text)) })
-		s.forms = forms
+		s.forms = longestFirst(s.forms, formsOf(secret))
 	}
-}
-
-func encodings(secret string) []string {
-	escaped, hexed := jsonEscape(secret), hex.EncodeToString([]byte(secret))
-	forms := []string{
-		secret, escaped, jsonEscape(escaped), strings.ReplaceAll(escaped, "/", `\/`), asciiEscape(escaped),
-		url.QueryEscape(secret), url.PathEscape(secret), strings.ReplaceAll(url.QueryEscape(secret), "+", "%20"),
-		strings.ReplaceAll(url.QueryEscape(secret), "%2F", "/"), html.EscapeString(secret), hexed, strings.ToUpper(hexed),
-	}
-	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
-		forms = append(forms, encoding.EncodeToString([]byte(secret)))
-		// Inside a longer base64 text the secret may start at any of three offsets.
-		for offset := range 3 {
-			encoded := encoding.EncodeToString(append(make([]byte, offset), secret...))
-			forms = append(forms, encoded[(offset*8+5)/6:(offset+len(secret))*8/6])
-		}
-	}
-	slices.Sort(forms)
-	return slices.Compact(forms)
-}
-
-func jsonEscape(text string) string {
-	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is replaced, as in a record
-	return string(quoted[1 : len(quoted)-1])
-}
-
-// asciiEscape spells text as Python's json module does.
-func asciiEscape(text string) string {
-	var escaped strings.Builder
-	for _, unit := range utf16.Encode([]rune(text)) {
-		if unit < utf8.RuneSelf {
-			escaped.WriteRune(rune(unit))
-		} else {
-			fmt.Fprintf(&escaped, `\u%04x`, unit)
-		}
-	}
-	return escaped.String()
 }
 
 func (s *Secrets) allForms() []form {
@@ -112,7 +59,11 @@ func (s *Secrets) allForms() []form {
 	if len(own) == 0 {
 		return s.parent.allForms()
 	}
-	all := slices.Concat(own, s.parent.allForms())
+	return longestFirst(own, s.parent.allForms())
+}
+
+func longestFirst(some, others []form) []form {
+	all := slices.Concat(some, others)
 	slices.SortStableFunc(all, func(a, b form) int { return cmp.Compare(len(b.text), len(a.text)) })
 	return all
 }
@@ -122,7 +73,7 @@ func (s *Secrets) Mask(text string) string { return mask(s.allForms(), text) }
 
 func mask(forms []form, text string) string {
 	for _, f := range forms {
-		text = strings.ReplaceAll(text, f.text, Masked)
+		text = f.mask(text)
 	}
 	if len(forms) == 0 || !strings.Contains(text, ellipsis) {
 		return text
@@ -141,7 +92,7 @@ func mask(forms []form, text string) string {
 
 // cutSecretStart returns where a beginning of secret starts that runs to the end of piece, or -1.
 func cutSecretStart(piece, secret string) int {
-	for start := max(0, len(piece)-len(secret)); start <= len(piece)-minSecretLength; start++ {
+	for start := max(0, len(piece)-len(secret)); start <= len(piece)-MinSecretLength; start++ {
 		if strings.HasPrefix(secret, piece[start:]) {
 			return start
 		}
@@ -155,7 +106,7 @@ func (s *Secrets) occurIn(encoded []byte) bool {
 		return false
 	}
 	return bytes.Contains(encoded, []byte(ellipsis)) ||
-		slices.ContainsFunc(forms, func(f form) bool { return bytes.Contains(encoded, f.inJSON) })
+		slices.ContainsFunc(forms, func(f form) bool { return f.occursIn(encoded) })
 }
 
 // masking masks free text, whole numbers and raw JSON, but not a record's field names or fixed words.

@@ -48,6 +48,23 @@ func TestNoFormOfASecretSurvives(t *testing.T) {
 	})
 }
 
+func TestEveryLibrarysEscapingIsMasked(t *testing.T) {
+	const secret = `p+ss/w&rd<'é"= 9f3k2`
+	for _, form := range []string{
+		`p%2bss%2fw%26rd%3c%27%c3%a9%22%3d+9f3k2`,
+		`p%2Bss%2Fw%26rd%3C'%C3%A9%22%3D%209f3k2`,
+		`p%252Bss%252Fw%2526rd%253C%2527%25C3%25A9%2522%253D%25209f3k2`,
+		`p+ss/w&amp;rd&lt;&#x27;&eacute;&quot;= 9f3k2`,
+		`p\u002Bss\/w\u0026rd\u003C'\u00e9\"= 9f3k2`,
+		`p+ss/w&rd<\'\xe9"= 9f3k2`,
+		`p+ss/w&rd<'\\u00e9\\\"= 9f3k2`,
+	} {
+		if got := encode(t, &Case{Head: Head{Answer: "saw " + form + "."}}, secret).Answer; got != "saw [masked]." {
+			t.Errorf("%s became %s", form, got)
+		}
+	}
+}
+
 func TestMaskingLeavesTheRecordReadable(t *testing.T) {
 	got := encode(t, &Case{
 		Head:   Head{Verdict: Unscored, Answer: "unscored, short", Checks: []Check{{Actual: int64(1234567890)}}},

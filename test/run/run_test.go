@@ -207,7 +207,7 @@ func TestAnUnknownStatusIsListedAndNegationsAloneDoNotPassIt(t *testing.T) {
 	t.Parallel()
 	_, agent := agentSaying(t, M{"status": "LOAN_FROZEN", "message": "on ice"})
 	p := NewProject(t)
-	p.Run(Scenario("s", "a", Says("ice")), "openapi://"+agent).Gives(record.Pass).Prints(`unknown status "LOAN_FROZEN"`)
+	p.Run(Scenario("s", "a", Says("ice")), "openapi://"+agent).Gives(record.Pass).Prints("LOAN_FROZEN (1 case)")
 	p.Run(Scenario("s", "a", M{"mode": "contains", "expected": "fire", "negate": true}), "openapi://"+agent).Gives(record.Unscored)
 }
 

@@ -120,7 +120,7 @@ func fragments(list []any) (string, bool) {
 // present returns an answer as Reply.Text and Reply.Values. sent is all that we have sent in this case.
 func present(v any, sent []any) (text string, values []string) {
 	if structure, ok := structured(v); ok {
-		values = newEchoes(sent).values([]string{}, "", structure)
+		values = newEchoes(sent).values([]string{}, place{}, structure)
 	}
 	return value.Text(v), values
 }

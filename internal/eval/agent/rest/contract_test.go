@@ -236,3 +236,28 @@ func TestProbeSendsNoTask(t *testing.T) {
 	})
 	testkit.Equal(t, "requests", len(r.Seen("")), 1)
 }
+
+func TestCombinationsAreCheckedUnlessAConstraintIsLost(t *testing.T) {
+	t.Parallel()
+	for schema, want := range map[string]string{
+		`{"multipleOf": 5}`:                                malformed + "n: …",
+		`{"not": {"const": 7}}`:                            malformed + "n: …",
+		`{"if": {"minimum": 5}, "then": {"maximum": 6}}`:   malformed + "n: …",
+		`{"oneOf": [{"type": "number"}, {"minimum": 1}]}`:  malformed + "n: …",
+		`{"oneOf": [{"type": "number"}, {"format": "x"}]}`: "final_answer: a",
+		`{"not": {"$ref": "other.json"}}`:                  "final_answer: a",
+	} {
+		r := newRig(t)
+		r.On("GET /openapi.json", document(`"/agent": `+post(`{"properties": {"n": `+schema+`}}`))).On("POST /agent", done)
+		r.open().send(agent.Turn{Payload: M{"n": int64(7)}}).is(want)
+	}
+}
+
+func TestASessionIDAmongSettingsIsFilled(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	schema := `{"properties": {"input": {"type": "string"}, "config": {"properties": {"configurable": {"properties": {"thread_id": {"type": "string"}}}}}}}`
+	r.On("GET /openapi.json", document(`"/agent": `+post(schema))).On("POST /agent", done)
+	r.ask().is("final_answer: a")
+	testkit.Equal(t, "bodies", r.posted("/agent"), []any{M{"input": task, "config": M{"configurable": M{"thread_id": "s1"}}}})
+}

@@ -12,13 +12,12 @@ import (
 // compile checks by a schema of any OpenAPI dialect. It takes only what the schema refers to,
 // and drops a constraint that it cannot apply: the agent has the last word on those.
 func (d *spec) compile(given any) (*schema.Schema, error) {
-	t := translator{spec: d, names: map[string]string{}}
-	root := map[string]any{"allOf": []any{t.translate(given, 0)}}
-	definitions := map[string]any{}
-	for i := 0; i < len(t.references); i++ { // translating one may add more
-		definitions[strconv.Itoa(i)] = t.translate(d.target(t.references[i]), 0)
+	t := &translator{spec: d}
+	root := t.whole(given)
+	if t.dropped {
+		// A branch that lost a constraint matches too much, which under oneOf, not or if would refuse a good request.
+		root = (&translator{spec: d, lenient: true}).whole(given)
 	}
-	root["$defs"] = definitions
 	return schema.Compile(root, "")
 }
 
@@ -27,6 +26,19 @@ type translator struct {
 	spec       *spec
 	references []string
 	names      map[string]string
+	dropped    bool // a constraint was left out
+	lenient    bool // oneOf becomes anyOf; not and if are left out
+}
+
+func (t *translator) whole(given any) map[string]any {
+	t.names = map[string]string{}
+	root, definitions := t.translate(given, 0), map[string]any{}
+	for i := 0; i < len(t.references); i++ { // translating one may add more
+		target := t.spec.target(t.references[i])
+		t.dropped = t.dropped || target == nil
+		definitions[strconv.Itoa(i)] = t.translate(target, 0)
+	}
+	return map[string]any{"allOf": []any{root}, "$defs": definitions}
 }
 
 func (t *translator) translate(given any, depth int) any {
@@ -38,6 +50,8 @@ func (t *translator) translate(given any, depth int) any {
 	for keyword, v := range from {
 		if translated := t.keyword(from, keyword, v, depth+1); translated != nil {
 			to[keyword] = translated
+		} else if among(keyword, "type format pattern items additionalProperties patternProperties unevaluatedProperties dependentSchemas contains discriminator") {
+			t.dropped = true
 		}
 	}
 	for bound, exclusive := range map[string]string{"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"} {
@@ -45,8 +59,7 @@ func (t *translator) translate(given any, depth int) any {
 			to[exclusive] = to[bound]
 		}
 	}
-	// Generators write oneOf for alternatives that overlap, and rely on a discriminator.
-	if alternatives := to["oneOf"]; alternatives != nil {
+	if alternatives := to["oneOf"]; alternatives != nil && t.lenient {
 		delete(to, "oneOf")
 		to["allOf"] = append(list(to["allOf"]), map[string]any{"anyOf": alternatives})
 	}
@@ -58,7 +71,7 @@ func (t *translator) translate(given any, depth int) any {
 
 // keyword returns the keyword's translated value, or nil to drop it.
 func (t *translator) keyword(from map[string]any, keyword string, v any, depth int) any {
-	_, isNumber := value.Float(v)
+	number, isNumber := value.Float(v)
 	switch {
 	case keyword == "$ref":
 		return t.reference(textOf(v))
@@ -72,6 +85,10 @@ func (t *translator) keyword(from map[string]any, keyword string, v any, depth i
 		if _, err := regexp.Compile(textOf(v)); err == nil {
 			return textOf(v)
 		}
+	case keyword == "multipleOf" && number > 0, keyword == "dependentRequired" && object(v) != nil:
+		return v
+	case keyword == "propertyNames", among(keyword, "not if then else") && !t.lenient:
+		return t.translate(v, depth)
 	case isNumber && among(keyword, "minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength minItems maxItems minProperties maxProperties"):
 		return v
 	case keyword == "items" && from["prefixItems"] == nil, keyword == "additionalProperties" && from["patternProperties"] == nil:

@@ -151,7 +151,8 @@ func isJobWord(word string) bool {
 
 // isSessionKey takes a folded key.
 func isSessionKey(name string) bool {
-	return among(strings.TrimSuffix(name, "id"), "session thread conversation") || name == "chatid" || name == "contextid"
+	return among(strings.TrimSuffix(name, "id"), "session thread conversation chatsession chatthread usersession agentsession") ||
+		among(name, "chatid contextid")
 }
 
 // isID tells by the key as written, so that "paid" and "valid" are not ids.

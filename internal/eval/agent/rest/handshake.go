@@ -85,7 +85,7 @@ func (a *Agent) shakeHands(ctx context.Context, h *handshake, key string, auth a
 		if err != nil && session.NeverSent() {
 			// Nothing is known yet about an agent that is down, so the next case asks again.
 			fault := record.AsFault(err)
-			fault.Reason = strings.Replace(fault.Reason, wire.Redact(u), wire.Redact(a.endpoint.URL), 1)
+			fault.Reason = strings.Replace(fault.Reason, u.Host+u.EscapedPath(), a.endpoint.URL.Host+a.endpoint.URL.EscapedPath(), 1)
 			h.err = fault
 			a.mu.Lock()
 			delete(a.handshakes, key)

@@ -45,10 +45,10 @@ func (j *job) follow(ctx context.Context, response *httpclient.Response) (agent.
 	for {
 		if !m.status.overridden {
 			if fault := wire.StatusFault(m.Response); fault != nil {
-				return j.refusal(m, fault), nil
+				return j.refusal(m, fmt.Sprintf("HTTP %d", m.Status), fault), nil
 			}
 			if m.unreadable != nil {
-				return agent.Reply{}, m.unreadable
+				return j.refusal(m, "an unreadable body", m.unreadable), nil
 			}
 		}
 		j.noteLinks(m)
@@ -146,7 +146,7 @@ func (j *job) pollLink() link {
 		func() link { return j.templated("poll_url", j.agent.pollURL, m) },
 		func() link { return j.contract.jobRoute(m, j.lastSent, statusRoute) },
 		m.operationLink,
-		func() link { return linkTo(m.URL, "Content-Location", m.Header.Get("Content-Location"), false) },
+		m.ownLink,
 		func() link { return j.result },
 		func() link {
 			if m.Redirected {

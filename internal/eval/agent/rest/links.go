@@ -38,13 +38,36 @@ func (m *message) bodyLink(keys []string, relations ...string) link {
 	found := m.layers.first(keys...)
 	for _, group := range [...]string{"links", "urls"} {
 		if found.value == nil {
-			found = m.layers.first(group).object().first(relations...)
+			found = byRelation(m.layers.first(group)).first(relations...)
 		}
 	}
 	if href := found.object()["href"]; href.value != nil {
 		found = href
 	}
 	return linkTo(m.URL, found.path(), found.text(), true)
+}
+
+// byRelation opens links that are an object, or a list of {rel, href}.
+func byRelation(links field) fields {
+	items, isList := links.value.([]any)
+	if !isList {
+		return links.object()
+	}
+	named := map[string]any{}
+	for _, item := range items {
+		named[textOf(object(item)["rel"])] = item
+	}
+	return fieldsOf(links.path()+".", named)
+}
+
+// ownLink returns the address that a reply gives for itself.
+func (m *message) ownLink() link {
+	found := linkTo(m.URL, "Content-Location", m.Header.Get("Content-Location"), false)
+	if self := m.bodyLink([]string{"location"}, "self"); found.url == nil && (strings.HasPrefix(self.text, "/") || strings.Contains(self.text, "://")) {
+		found = self
+		found.toJob = false
+	}
+	return found
 }
 
 func pollKeys() []string {

@@ -84,6 +84,7 @@ func (m *message) onlyReceipt(object fields) bool {
 		case isID(f.key), slices.Contains(pollKeys(), name):
 		case among(name, "links urls resulturl responseurl cancelurl progress percent eta position queueposition retryafter"):
 		case among(name, "created createdat updatedat submittedat startedat timestamp"), name == "status" && f.value == "":
+		case m.polled && among(name, "name metadata") && object["metadata"].value != nil: // Google leaves out "done": false
 		case (name == "data" || isJobWord(name)) && f.object() != nil && m.onlyReceipt(f.object()):
 		default:
 			return false

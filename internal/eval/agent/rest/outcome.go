@@ -2,7 +2,6 @@ package rest
 
 import (
 	"cmp"
-	"fmt"
 
 	"agentv/internal/eval/agent"
 	"agentv/internal/eval/agent/wire"
@@ -23,6 +22,8 @@ func (j *job) conclude(m *message) (agent.Reply, error) {
 		return j.reply(m, record.Pause, m.finder.question(m.body, m.layers))
 	case s.overridden && s.meaning == finished:
 	case j.before != nil && s.meaning == absent && !isEmpty(m.body): // a result may be no more than an id
+	case m.isUnfinished() && s.meaning == absent:
+		return j.refusal(m, "no result and nothing to poll", nothingToPoll(m)), nil
 	case m.isUnfinished():
 		return agent.Reply{}, nothingToPoll(m)
 	case s.meaning.isFinal() && m.answer.key == "" && reportedFailure(m.layers).value != nil && s.meaning != decided:
@@ -44,15 +45,9 @@ func (j *job) finalAnswer(m *message) (agent.Reply, error) {
 		return agent.Reply{}, wire.Malformed("the reply is a conversation with no answer from the agent after our message: %s", m.excerpt())
 	}
 	reply, err := j.reply(m, record.FinalAnswer, m.answer.value)
-	switch s := m.status; {
-	case s.meaning == unknown && s.value == nil:
-		reply.UnknownStatus = s.String()
-	case s.meaning == unknown:
-		reply.UnknownStatus, reply.Rule = s.word(), reply.Rule+", which no rule knows"
-	case m.answer.key == "" && reply.Values != nil && len(reply.Values) == 0:
-		reply.UnknownStatus = "a reply with no content of its own"
-	case !s.overridden && s.meaning != decided:
-		reply.UnknownStatus = misgiving(m.layers)
+	reply.UnknownStatus = m.doubt(j.rules.words, reply.Values)
+	if m.status.meaning == unknown && m.status.value != nil {
+		reply.Rule += ", which no rule knows"
 	}
 	return reply, err
 }
@@ -73,11 +68,12 @@ func (j *job) reply(m *message, action record.Action, said any) (reply agent.Rep
 	return reply, err
 }
 
-// refusal is the reply for a status that is not 2xx.
-func (j *job) refusal(m *message, fault *record.Fault) agent.Reply {
-	reply := agent.Reply{Action: record.ActionError, Rule: fmt.Sprintf("HTTP %d", m.Status), Raw: m.body, HTTPStatus: m.Status, Fault: fault}
+// refusal is the reply for a response that is of no use, whatever it says.
+func (j *job) refusal(m *message, rule string, fault error) agent.Reply {
+	reply := agent.Reply{Action: record.ActionError, Rule: rule, Raw: m.body, HTTPStatus: m.Status, Fault: record.AsFault(fault)}
 	if m.unreadable != nil {
-		reply.Text = string(wire.Text(m.Response))
+		const longest = 64 << 10 // the exchange holds all of it
+		reply.Text = record.Clip(string(wire.Text(m.Response)), longest)
 		reply.Raw = reply.Text
 	} else {
 		reply.RawRecorded = j.session.Recorded(m.Response)

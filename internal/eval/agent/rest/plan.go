@@ -63,7 +63,26 @@ func (s shape) plan(names string) plan {
 	if len(text.path) > 0 {
 		p.addCompanions(holder, text.path[:len(text.path)-1], text)
 	}
+	if p.sessionKey == "" {
+		p.addNestedSession(s, nil)
+	}
 	return p
+}
+
+// addNestedSession finds a session's id among settings, as in config.configurable.thread_id.
+func (p *plan) addNestedSession(s shape, at value.Path) {
+	for _, name := range s.names() {
+		property := s.property(name)
+		inner, isObject := property.as("object")
+		switch _, isString := property.as("string"); {
+		case p.sessionKey != "":
+		case isString && isSessionKey(foldKey(name)) && (len(s.required) == 0 || (len(s.required) == 1 && s.required[name])):
+			p.slots = append(p.slots, slot{path: at.Key(name), kind: sessionSlot})
+			p.sessionKey, p.remembers = name, true
+		case isObject && len(at) < deepestFit && among(foldKey(name), "config configurable context metadata options settings"):
+			p.addNestedSession(inner, at.Key(name))
+		}
+	}
 }
 
 // findText returns the slot for the text, and the object that holds it.

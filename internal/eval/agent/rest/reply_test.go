@@ -56,7 +56,12 @@ func TestRepliesWithNothingToPoll(t *testing.T) {
 		{`{"choices": [{"finish_reason": "length", "message": {"role": "assistant", "content": "a"}}]}`, "final_answer?: a"},
 		{M{"task_description": task}, "final_answer?: …"},
 
+		{`{"status": "success", "result": {"status": "failed", "message": "m"}}`, "final_answer?: m"},
+		{`{"output": {"status": "failed", "message": "m"}}`, "final_answer?: m"},
+		{`{"data": {"attributes": {"status": "failed"}}}`, "final_answer?: …"},
+
 		// Pauses.
+		{`{"status": {"value": "pending"}, "message": "m"}`, "hitl_pause: m"},
 		{`{"status": "pending", "message": "m"}`, "hitl_pause: m"},
 		{`{"loan_status": "needsApproval", "prompt": "p", "message": "m"}`, "hitl_pause: p"},
 		{`{"decision": "manual review"}`, "hitl_pause: …"},
@@ -79,8 +84,15 @@ func TestRepliesWithNothingToPoll(t *testing.T) {
 		{`{"result": {"isError": true, "content": [{"type": "text", "text": "e"}]}}`, "error: e"},
 		{`{"done": true, "error": {"code": 1, "message": "e"}}`, "error: e"},
 		{`{"result": "payment failed"}`, "error: payment failed"},
+		{`{"status": 200, "state": "failed", "message": "m"}`, "error: m"},
+		{`{"status": "ok", "data": {"state": "erroring", "message": "m"}}`, "error: m"},
+		{`{"status": "unfinished", "message": "m"}`, "error: m"},
+		{`{"Success": "false", "message": "m"}`, "error: m"},
+		{`{"errors": [{"message": "e"}], "extensions": {}}`, "error: …"},
 
 		// No usable answer.
+		{with(200, "Please <b>sign in</b>", "Content-Type", "text/html"), malformed + "HTML page…"},
+		{`<?xml version="1.0"?><html>Sign in</html>`, malformed + "HTML page…"},
 		{with(500, `{"status": "completed", "answer": "a"}`), "error!: a"},
 		{with(422, `{"detail": "too large"}`), "error!: too large"},
 		{with(304, nil), "error!: "},
@@ -119,6 +131,15 @@ func TestRepliesWithNothingToPoll(t *testing.T) {
 	}
 }
 
+func TestAnUnusableBodyHasTheErrorAction(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	for _, body := range []string{"", "<html></html>", `{"torn`} {
+		r.On("POST /agent", body)
+		testkit.Equal(t, body, r.ask().is(malformed).Action, record.ActionError)
+	}
+}
+
 func TestARedirectIsNeverMistakenForTheAnswer(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -133,14 +154,15 @@ func TestStructuredAnswersShowOnlyTheirOwnValues(t *testing.T) {
 	r := newRig(t)
 	payload := M{"note": "was it approved before", "amount": int64(5), "options": []any{"grant", "deny"}, "text": "spam"}
 	for reply, want := range map[string][]string{
-		`{"approved": false, "limit": 9007199254740993, "none": null}`:               {"false", "9007199254740993"},
-		`{"answer": "{\"approved\": false}"}`:                                        {"false"},
-		`{"score": 1, "request": {"amount": 5, "options": ["grant", "deny"]}}`:       {"1"},
-		`{"choice": "deny", "asked": "was it approved before"}`:                      {"deny"},
-		`{"log": "got: was it approved before", "text": "spam"}`:                     {"got: "},
-		`{"verdict": "no", "tool_calls": [{"name": "approve"}]}`:                     {"no"},
-		`{"output": {"amount": 5}}`:                                                  {},
-		`{"output": [{"text": "hit", "score": 2}, {"text": "other", "score": 1.5}]}`: {"2", "hit", "1.5", "other"},
+		`{"approved": false, "limit": 9007199254740993, "none": null}`:                         {"false", "9007199254740993"},
+		`{"answer": "{\"approved\": false}"}`:                                                  {"false"},
+		`{"score": 1, "request": {"amount": 5, "options": ["grant", "deny"]}}`:                 {"1"},
+		`{"choice": "deny", "asked": "was it approved before"}`:                                {"deny"},
+		`{"log": "got: was it approved before", "text": "spam"}`:                               {"got: "},
+		`{"verdict": "no", "tool_calls": [{"name": "approve"}]}`:                               {"no"},
+		`{"n": 1, "you_sent": {"as": ["spam"]}, "log": [{"role": "user", "content": "deny"}]}`: {"user", "1"},
+		`{"output": {"amount": 5}}`:                                                            {},
+		`{"output": [{"text": "hit", "score": 2}, {"text": "other", "score": 1.5}]}`:           {"2", "hit", "1.5", "other"},
 	} {
 		r.On("POST /agent", reply)
 		got := r.open().send(agent.Turn{Text: task, Payload: payload}).is("final_answer: …")

@@ -98,6 +98,9 @@ type outcome struct {
 
 // String is "ACTION: TEXT", with "?" after an action in doubt and "!" after one with a fault; or "VERDICT CODE: REASON".
 func (o outcome) String() string {
+	if o.Fault != nil && o.HTTPStatus/100 == 2 {
+		o.err = o.Fault
+	}
 	if o.err != nil {
 		fault := record.AsFault(o.err)
 		return fmt.Sprintf("%s %s: %s", fault.Verdict, fault.Code, fault.Reason)

@@ -2,7 +2,6 @@ package rest
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"agentv/internal/record"
@@ -48,7 +47,11 @@ func candidates(l layers) []candidate {
 func appendCandidates(all []candidate, layer fields) []candidate {
 	add := func(f field, loose bool) {
 		if inner := f.object(); inner != nil && !loose {
-			f = inner.first("state", "status", "phase", "code")
+			names := []string{"state", "status", "phase", "code"}
+			if foldKey(f.key) == "status" { // an enum written as an object; under "state" these would be the agent's data
+				names = append(names, "name", "value")
+			}
+			f = inner.first(names...)
 		}
 		if isScalar(f.value) && f.value != "" {
 			all = append(all, candidate{f, loose})
@@ -100,14 +103,14 @@ func (r *rules) status(body any, l layers, inJob bool) status {
 			}
 		}
 	}
-	s := r.byWords(all)
+	s := r.byWords(all, inJob)
 	if s.meaning <= unknown || s.meaning == acknowledged {
 		if flag := flagged(l, inJob, s.meaning); flag.meaning != absent {
 			s = flag
 		}
 	}
 	if s.meaning == absent && inJob {
-		s = r.words.progressNote(l[0].first("message", "detail"))
+		s = r.words.progressNote(l)
 	}
 	if pathMissed && (s.meaning == absent || s.meaning.isFinal()) {
 		return status{field: field{key: r.statusPath.String()}, meaning: unknown}
@@ -116,7 +119,7 @@ func (r *rules) status(body any, l layers, inJob bool) status {
 }
 
 // byWords takes the first candidate that is a status. An envelope's "ok" yields to the status of the work inside it.
-func (r *rules) byWords(all []candidate) status {
+func (r *rules) byWords(all []candidate, inJob bool) status {
 	var found status
 	for _, c := range all {
 		s := r.words.status(c)
@@ -124,7 +127,8 @@ func (r *rules) byWords(all []candidate) status {
 		case s.meaning == absent:
 		case found.meaning == absent, found.meaning == unknown && found.prose:
 			found = s
-		case found.meaning == acknowledged && !c.loose && s.meaning != unknown && ofTheWork(c.field):
+		case found.meaning != acknowledged || c.loose || s.meaning == unknown:
+		case ofTheWork(c.field), found.text() == "" && c.within == "", inJob && (s.meaning == working || s.meaning == waiting):
 			return s
 		}
 	}
@@ -133,7 +137,7 @@ func (r *rules) byWords(all []candidate) status {
 
 func ofTheWork(f field) bool {
 	name, wrapper := foldKey(f.key), foldKey(strings.TrimSuffix(f.within, "."))
-	return isJobWord(strings.TrimSuffix(name, "status")) || (name == "status" && (wrapper == "data" || isJobWord(wrapper)))
+	return isJobWord(strings.TrimSuffix(name, "status")) || (among(name, "status state") && (wrapper == "data" || isJobWord(wrapper)))
 }
 
 const (
@@ -184,8 +188,13 @@ func (v vocabulary) status(c candidate) status {
 	return s
 }
 
-// progressNote reads a few words such as "Still processing", which some jobs give in place of a status.
-func (v vocabulary) progressNote(note field) status {
+// progressNote reads what some jobs give in place of a status: a few words such as "Still processing", or a percentage.
+func (v vocabulary) progressNote(l layers) status {
+	progress, note := l.first("progress", "percent", "percentcomplete"), l[0].first("message", "detail")
+	answered := l.first(answerKeys()...)
+	if share, ok := value.Float(progress.value); ok && share < 100 && share != 1 && (answered.value == nil || answered.path() == note.path()) {
+		return status{field: progress, meaning: working}
+	}
 	if text := note.text(); len(text) <= longestStatus && strings.Count(text, " ") < mostWords && v.read(text) == working {
 		return status{field: note, meaning: working, prose: true}
 	}
@@ -235,31 +244,13 @@ func reportedFailure(l layers) field {
 		if f := layer.first("error", "iserror", "errormessage"); !isEmpty(f.value) {
 			return f
 		}
-		if f := layer.first("success", "successful"); f.value == false {
+		if f := layer.first("success", "successful"); f.value == false || strings.EqualFold(f.text(), "false") {
 			return f
 		}
 	}
 	// GraphQL and JSON:API fail with nothing but a list of errors.
-	if f := l[0]["errors"]; !isEmpty(f.value) && len(l[0]) == 1 {
+	if f := l[0]["errors"]; !isEmpty(f.value) && len(l[0].matching(func(name string) bool { return !among(name, "extensions meta") })) == 1 {
 		return f
 	}
 	return field{}
-}
-
-// misgiving returns a sign that a reply taken for final may be no whole answer.
-func misgiving(l layers) string {
-	if f := reportedFailure(l); f.value != nil {
-		return "finished, with " + f.path()
-	}
-	if l[0]["ok"].value == false {
-		return "ok: false"
-	}
-	reason := l[0].first("finishreason", "stopreason", "donereason")
-	if choices, ok := l[0].first("choices", "candidates").value.([]any); ok && len(choices) > 0 {
-		reason = fieldsOf("", choices[0])["finishreason"]
-	}
-	if slices.Contains([]string{"length", "maxtokens", "contentfilter"}, foldKey(reason.text())) {
-		return reason.key + ": " + reason.text()
-	}
-	return ""
 }

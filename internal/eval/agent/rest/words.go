@@ -43,15 +43,19 @@ var builtinWords = sync.OnceValue(func() vocabulary {
 		waiting: "pending waiting wait waits awaiting await awaits",
 		working: `running processing progress inprogress queued queue queuing queueing enqueued starting started notstarted submitted
 			working busy scheduled received retry retrying executing initializing preparing generating cancelling canceling
-			stopping aborting completing finishing finalizing resuming ongoing gear`,
+			stopping aborting completing finishing finalizing resuming ongoing gear progressing queues starts
+			retries retried submitting scheduling executes`,
+		unfinished: "unfinished uncompleted undone unprocessed",
 		human: `hitl review reviews reviewing reviewer manual manually human humans intervention pause paused pauses clearance approval
 			approvals confirmation escalate escalated escalating escalation interrupt interrupted suspended onhold
+			pausing interrupts interrupting interruption interventions escalates escalations suspend suspending suspension
 			require requires required requiring need needs needed budgetreached`,
 		acknowledged: "ok okay success successful successfully",
-		finished:     "complete completed completes done finish finished succeed succeeded succeeds decided resolved processed fulfilled finalized",
-		decided:      "approve approved approves reject rejected rejects deny denied denies decline declined granted refused",
+		finished:     "complete completed completes done finish finishes finished succeed succeeded succeeds decided resolved processed fulfilled finalized",
+		decided:      "approve approved approves reject rejected rejects deny denied denies decline declined declines granted refused rejection denial",
 		failed: `error errors errored err fail fails failed failing failure failures exception exceptions crash crashes crashed
 			unsuccessful incomplete timeout timeouts timedout cancelled canceled expired revoked abort aborted stopped
+			erroring crashing cancel cancels expire expires aborts unsuccessfully timingout
 			terminated killed fatal faulted unavailable unauthorized notfound taskstaterejected`,
 	} {
 		for word := range strings.FieldsSeq(words) {
@@ -188,7 +192,7 @@ func opposite(word string, m meaning) meaning {
 		return unfinished
 	case m == settled:
 		return working
-	case m == failed, m == human:
+	case m == failed, m == human, m == unfinished:
 		return settled
 	}
 	return unknown

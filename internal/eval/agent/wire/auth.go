@@ -73,6 +73,9 @@ func (a *auth) prepare(secrets *record.Secrets, spell func(string) string) error
 		a.token = strings.TrimSpace(token)
 	}
 	secrets.Add(a.token, a.clientSecret, a.password)
+	if a.token != "" && len(a.token) < record.MinSecretLength {
+		secrets.Add("Bearer " + a.token) // too short to be masked alone
+	}
 	if a.username != "" {
 		secrets.Add(basic(a.username, a.password))
 	}

@@ -60,8 +60,11 @@ func Decode(response *httpclient.Response) (any, error) {
 // isHTML goes by the text too, because Flask and Express label every plain string as HTML.
 func isHTML(response *httpclient.Response, text []byte) bool {
 	text = bytes.TrimSpace(text)
-	return strings.HasPrefix(http.DetectContentType(text), "text/html") ||
-		(strings.Contains(MediaType(response), "html") && bytes.HasPrefix(text, []byte("<")) && bytes.HasSuffix(text, []byte(">")))
+	opensWithTag := bytes.HasPrefix(text, []byte("<"))
+	if strings.Contains(MediaType(response), "html") && (bytes.Contains(text, []byte("</")) || (opensWithTag && bytes.HasSuffix(text, []byte(">")))) {
+		return true
+	}
+	return opensWithTag && (strings.HasPrefix(http.DetectContentType(text), "text/html") || bytes.Contains(text[:min(len(text), 1024)], []byte("<html")))
 }
 
 // meantAsJSON tells torn JSON from prose that starts like it, such as "[1] Approved".

@@ -41,8 +41,14 @@ func addHeader(secrets *record.Secrets, text string) {
 	}
 	for cookie := range strings.SplitSeq(text, ";") {
 		_, content, _ := strings.Cut(cookie, "=")
-		secrets.Add(content)
+		addCookie(secrets, content)
 	}
+}
+
+// addCookie registers a cookie's value as it is sent, and as the agent's framework hands it over.
+func addCookie(secrets *record.Secrets, text string) {
+	decoded, _ := url.PathUnescape(strings.Trim(text, `"`))
+	secrets.Add(text, decoded)
 }
 
 func sensitiveQuery(u *url.URL) url.Values {

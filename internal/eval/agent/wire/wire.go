@@ -234,7 +234,7 @@ func (s *Session) keepCookies(response *httpclient.Response) {
 		if err != nil {
 			continue
 		}
-		s.recorder.secrets.Add(cookie.Value)
+		addCookie(s.recorder.secrets, cookie.Value)
 		if httpclient.SameOrigin(response.URL, s.endpoint.URL) {
 			if s.jar == nil {
 				s.jar, _ = cookiejar.New(nil) // it never fails
