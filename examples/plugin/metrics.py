@@ -43,10 +43,17 @@ def quotes_tool_result(case: Case) -> Score:
     """1 if the answer repeats a field of the last result that has it."""
     field = case["parameters"]["field"]
     for call in reversed(case["tool_calls"]):
-        if not call["failed"] and isinstance(call["result"], dict) and field in call["result"]:
+        if (
+            not call["failed"]
+            and isinstance(call["result"], dict)
+            and field in call["result"]
+        ):
             wanted = str(call["result"][field])
             words = [word.strip(".,;:!?()") for word in case["answer"].split()]
-            return {"score": float(wanted in words), "reason": f"{call['name']} returned {wanted}."}
+            return {
+                "score": float(wanted in words),
+                "reason": f"{call['name']} returned {wanted}.",
+            }
     return {"score": None, "reason": f"No tool returned {field}."}
 
 

@@ -57,7 +57,7 @@ func (a *App) newHarness(request *EvalRequest, hooks Hooks) (_ *harness, err err
 		return nil, err
 	}
 	h.closers = append(h.closers, func() { plugins.Close() })
-	h.compiler = eval.NewCompiler(score.Options{Model: h.runner.Model, Cache: score.NewStoreCache(a.Store), Plugins: plugins})
+	h.compiler = eval.NewCompiler(score.Options{Model: h.runner.Model, Cache: score.CacheFor(a.Project.Env, a.Store), Plugins: plugins})
 	if h.agents, err = a.newAgents(request, secrets, h.notify); err != nil {
 		return nil, err
 	}
