@@ -61,8 +61,8 @@ func (a *App) checkAgent(ctx context.Context, request *EvalRequest, d *Diagnosis
 		if prober, ok := connected.(interface{ Probe(context.Context) error }); ok {
 			return name + " answers its handshake", prober.Probe(ctx)
 		}
-		switch {
-		case target.Protocol == "openapi":
+		switch target.Protocol {
+		case "openapi":
 			found, err := rest.Probe(ctx, target, shared, sampleTask)
 			if err != nil {
 				return "", err
@@ -71,9 +71,9 @@ func (a *App) checkAgent(ctx context.Context, request *EvalRequest, d *Diagnosis
 				return "", fmt.Errorf("a node with a task and no input_payload could not be sent: %s", found.Problem)
 			}
 			return name + " answers", nil
-		case target.Protocol == "local":
+		case "local":
 			return name + " can be started", a.findProgram(target.Endpoint)
-		case target.Protocol == "socket":
+		case "socket":
 			return name + " accepts connections", a.dial(ctx, target.Endpoint)
 		}
 		endpoint, err := wire.New(target, shared)

@@ -182,6 +182,16 @@ func TestRunsQueueAndCanBeCancelledFromAnyServer(t *testing.T) {
 	p.CLI("run", "--resume", "first").Exits(0)
 }
 
+func TestAFullServerRefusesARun(t *testing.T) {
+	t.Parallel()
+	agent, _ := stubbornAgent(t)
+	s := serve(t, suite(t, "slow"), "--runs", "1")
+	for range 100 {
+		s.start("", agent.URL+"/", nil)
+	}
+	s.refuses(429, "POST /api/v1/evaluate", M{"path": "suite", "agent": agent.URL}, "limit")
+}
+
 func TestACommandsRunCanBeCancelledAliveOrDead(t *testing.T) {
 	t.Parallel()
 	p := suite(t, "quick", "slow")

@@ -22,7 +22,7 @@ func TestFactsSurviveEveryType(t *testing.T) {
 	t.Parallel()
 	tasks := map[string][]string{
 		"Please quickly check the large payment of $1,250.75 for order AB-1234 and send help to kim@example.com": {"$1,250.75", "AB-1234", "to kim@example.com"},
-		"Please do not cancel the large booking, and never email Maria Lopez without asking":                     {" not ", " never ", "Maria Lopez", " without "},
+		"Please do not cancel the large booking, and never email Maria Lopez without asking":                     {"do not ", "and never ", "Maria Lopez", " without "},
 		"Please send the large parcel of forty euros to 12 baker street by Friday, but don't ring":               {"forty euros", "12 baker street", "Friday", "don't"},
 		"Please check the large file {{ row.name | upper }} and say \"quick large reply\" with `rm large file`":  {"{{ row.name | upper }}", `"quick large reply"`, "`rm large file`"},
 		"Please check the large page https://example.com/large/payment for user_name and 3 boxes":                {"https://example.com/large/payment", "user_name", "3 boxes"},

@@ -95,7 +95,7 @@ func freedomOf(words []word, i int) freedom {
 		return fixed
 	case isAmount(before.core) || isStreet(after.lower()): // a unit, or a street's name
 		return fixed
-	case capitalized(w.core) && !isInstruction(w), after.verbatim, strings.ContainsFunc(after.core, unicode.IsDigit):
+	case capitalized(w.core) && !isInstruction(w), after.verbatim, keptWords()[after.lower()] == "negations", strings.ContainsFunc(after.core, unicode.IsDigit):
 		return doubtful
 	}
 	return free
@@ -104,7 +104,7 @@ func freedomOf(words []word, i int) freedom {
 // isPlain holds for letters alone, with no capital after the first, in a script that has spaces.
 func isPlain(core string) bool {
 	for i, r := range core {
-		if !(unicode.IsLetter(r) || i > 0 && unicode.IsMark(r)) || i > 0 && unicode.IsUpper(r) || unspaced(r) {
+		if !unicode.IsLetter(r) && (i == 0 || !unicode.IsMark(r)) || i > 0 && unicode.IsUpper(r) || unspaced(r) {
 			return false
 		}
 	}

@@ -17,20 +17,20 @@ type task struct {
 func (d *draft) readTasks(body []block) {
 	for len(body) > 0 {
 		b, length := body[0], 1
-		switch {
-		case b.kind == heading:
+		switch b.kind {
+		case heading:
 			if length += slices.IndexFunc(body[1:], func(next block) bool { return next.kind == heading && next.level <= b.level }); length == 0 {
 				length = len(body)
 			}
 			d.readHeadedTask(b, body[1:length])
-		case b.kind == item:
+		case item:
 			// An expectation or a code block that was not indented still belongs to the item above it.
 			for length < len(body) && (isExpectation(body[length]) || body[length].kind == code) {
 				length++
 			}
 			first := block{kind: paragraph, line: b.line, text: patterns().numbering.ReplaceAllString(b.text, "")}
 			d.addTask(task{line: b.line}, slices.Concat([]block{first}, b.children, body[1:length]))
-		case b.kind == table:
+		case table:
 			d.readTaskTable(b)
 		default:
 			d.warn(b.line, "%s is no list item or sub-heading, so it is no task", excerpt(b))
@@ -174,9 +174,10 @@ func (d *draft) takeExpectations(t *task, b block) string {
 func lengthToClose(text string, opener byte) int {
 	closer, depth := map[byte]byte{'(': ')', '[': ']'}[opener], 1
 	for i := range len(text) {
-		if text[i] == opener {
+		switch text[i] {
+		case opener:
 			depth++
-		} else if text[i] == closer {
+		case closer:
 			if depth--; depth == 0 {
 				return i
 			}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 var patterns = sync.OnceValue(func() (p struct {
@@ -28,7 +30,7 @@ var patterns = sync.OnceValue(func() (p struct {
 // tidy turns what word processors and hurried hands make into Markdown. Every line keeps its number.
 func tidy(markdown string) []string {
 	plain := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u202f", " ", "\u200b", "", "\ufeff", "")
-	lines := strings.Split(plain.Replace(markdown), "\n")
+	lines := strings.Split(norm.NFC.String(plain.Replace(markdown)), "\n")
 	dedent(lines)
 	unwrap(lines)
 	p, fence := patterns(), ""
