@@ -1,6 +1,7 @@
 package prd
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -175,10 +176,30 @@ func FuzzConvert(f *testing.F) {
 	for _, seed := range []string{clean, "## Tasks\n-\n- (Expect:\n###\n|a|\n|-|\n", "## Policies\n- {\n## Topology\n|read|\n|-|\n: reads", "---\n---\n```"} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, markdown string) {
-		if result, err := Convert(t.Context(), markdown, noModel); err == nil {
-			_, err = scenario.Restore(value.JSON(result.Scenario), "s", "")
-			testkit.Check(t, err)
+	f.Fuzz(isValidOrRefused)
+}
+
+func isValidOrRefused(t *testing.T, markdown string) {
+	if result, err := Convert(t.Context(), markdown, noModel); err == nil {
+		if _, err = scenario.Restore(value.JSON(result.Scenario), "s", ""); err != nil {
+			t.Fatalf("%q: %v", markdown, err)
 		}
-	})
+	}
+}
+
+func TestAnyMixOfFragmentsIsValidOrRefused(t *testing.T) {
+	t.Parallel()
+	fragments := []string{
+		"\n", "\n", "\n", "\n\n", "\n- ", "\n  - ", "\n### ", "\n## Tasks\n", "\n## Topology\n", "\n## Policies\n", "\n## Overview\n", "\n# ", "\n```\n", "\n    ", "> ",
+		"\n|a|reads|\n|-|-|\n|", "\n|task|expected|\n|-|-|\n", "|", "**", "`", ":", " ", "é", "a", "Task 1", "PRD:", "(Expect:", ")", "Expected:", "Tools:", "Industry:",
+		" reads from [", "]", " writes ", "{", "}", "max_limit: 4", "{{", "<b>", "<div>", "~~", ".", "\\", "\xff",
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 3000 {
+		var markdown strings.Builder
+		for range random.IntN(30) {
+			markdown.WriteString(fragments[random.IntN(len(fragments))])
+		}
+		isValidOrRefused(t, markdown.String()+"\n## Tasks\n- a")
+	}
 }

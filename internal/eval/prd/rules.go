@@ -139,7 +139,7 @@ func isObject(text string) bool {
 // object reads JSON or YAML, also with curly quotes.
 func object(text string) (map[string]any, bool) {
 	text = strings.NewReplacer("“", `"`, "”", `"`).Replace(strings.Trim(text, " \n`."))
-	parsed, err := document.ParseYAML("", []byte(text))
+	parsed, err := document.Parse("policy.yaml", 1, []byte(text))
 	if err != nil {
 		return nil, false
 	}
