@@ -55,7 +55,7 @@ func (a *App) Evaluate(ctx context.Context, request EvalRequest, hooks Hooks) (*
 		if request.Resume == "" {
 			err = a.createRun(ctx, e, run)
 		} else {
-			err = a.reopenRun(ctx, e, request.Resume, run.Fingerprint, &stored)
+			err = a.reopenRun(ctx, e, request.Resume, run, &stored)
 		}
 		missing := func(ordinal int) bool { return stored.Bit(ordinal) == 0 }
 		e.play = e.playHere(e.compiler.Jobs(plan, e.agents.find, missing), request.Concurrency)
@@ -131,18 +131,21 @@ func (a *App) claimRun(ctx context.Context, e *Evaluation, id string) (err error
 	return nil
 }
 
-func (a *App) reopenRun(ctx context.Context, e *Evaluation, id, fingerprint string, stored *big.Int) (err error) {
+func (a *App) reopenRun(ctx context.Context, e *Evaluation, id string, planned record.Run, stored *big.Int) (err error) {
 	if err := a.claimRun(ctx, e, id); err != nil {
 		return err
 	}
 	if e.Run, err = e.db.Run(ctx, id); err != nil {
 		return err
 	}
-	if e.Run.Fingerprint != fingerprint {
+	if e.Run.Fingerprint != planned.Fingerprint {
 		return Inputf("run %q cannot be resumed: its scenarios, its agent or its choice of cases have changed; start a new run", id)
 	}
 	if err := e.notary.CheckUnfinished(ctx, e.db.Reader, e.Run); err != nil {
 		return fmt.Errorf("run %q cannot be resumed: %w", id, err)
+	}
+	if e.Run.Planned != planned.Planned { // no signature covers it before the first case
+		return fmt.Errorf("run %q cannot be resumed: %w", id, seal.ErrTampered)
 	}
 	for ordinal, err := range e.db.Ordinals(ctx, id, 0, math.MaxInt64) {
 		if err != nil {

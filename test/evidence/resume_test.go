@@ -91,6 +91,7 @@ func TestAChangeBetweenACrashAndResumeIsNeverSealed(t *testing.T) {
 		`UPDATE cases SET record = CAST(replace(CAST(record AS TEXT), 'task 2', 'task 3') AS BLOB)`,
 		`DELETE FROM cases WHERE ordinal = 2`,
 		`UPDATE runs SET agent = 'another'`,
+		`UPDATE runs SET planned = 5`,
 	} {
 		p, _, process := midway(t)
 		process.Stop()

@@ -36,7 +36,10 @@ func newReceipt(key ed25519.PrivateKey, run record.Run, cases []store.Case) []by
 // receiptMessage ties the cases to their run and to what the run says of itself,
 // none of which a seal protects until the run ends.
 func receiptMessage(run record.Run, digests []byte) []byte {
-	message := appendFields([]byte("agentv receipt v1"), run.ID, string(run.Kind), run.Name, run.Agent, run.GitCommit, run.Fingerprint)
+	message := appendFields([]byte("agentv receipt v1"), run.ID, string(run.Kind), run.Name, run.Agent, run.GitCommit, run.Fingerprint, run.Nonce)
+	if run.Kind != record.InspectionRun { // whose plan grows with each retry
+		message = binary.AppendVarint(message, int64(run.Planned))
+	}
 	return append(message, digests...)
 }
 
