@@ -17,16 +17,14 @@ import (
 // and any other method only when the server certainly did not take it.
 // A refusal that carries Retry-After is retried until the context's deadline, if it has one.
 type Retry struct {
-	Repeatable bool          // treat this request like a GET: sending it twice does no harm
-	Tries      int           // 3 if zero
-	FirstWait  time.Duration // 200 ms if zero; it doubles with each try
+	Repeatable  bool          // treat this request like a GET: sending it twice does no harm
+	Tries       int           // 3 if zero
+	FirstWait   time.Duration // 200 ms if zero; it doubles with each try
+	LongestWait time.Duration // 30 s if zero
 }
 
-const (
-	longestBackoff = 30 * time.Second
-	// shortestWait keeps "Retry-After: 0" from becoming a busy loop.
-	shortestWait = 50 * time.Millisecond
-)
+// shortestWait keeps "Retry-After: 0" from becoming a busy loop.
+const shortestWait = 50 * time.Millisecond
 
 // WaitError reports that the server asked for a wait that would pass the deadline.
 type WaitError struct {
@@ -63,7 +61,7 @@ func (c *Client) retry(ctx context.Context, request Request, read bodyReader) (*
 			wait = max(wait, shortestWait)
 		} else {
 			wait = backoff + rand.N(backoff/4+1)
-			backoff = min(2*backoff, longestBackoff)
+			backoff = min(2*backoff, cmp.Or(request.Retry.LongestWait, 30*time.Second))
 		}
 		if bounded && time.Until(deadline) < wait {
 			if asked {

@@ -69,7 +69,7 @@ func (f finder) in(l layers) (found answer, ok bool) {
 			}
 		}
 	}
-	if said := l.first("status").object()["message"]; !ok && speaker(said.value) == "assistant" { // A2A
+	if said := l.first("status").object()["message"]; !ok && Speaker(said.value) == "assistant" { // A2A
 		found, ok = f.lastWords([]any{said.value}), true
 		found.key = "message"
 	}
@@ -115,32 +115,6 @@ func fragments(list []any) (string, bool) {
 		joined.WriteString(text)
 	}
 	return joined.String(), true
-}
-
-// present returns an answer as Reply.Text and Reply.Values. sent is all that we have sent in this case.
-func present(v any, sent []any) (text string, values []string) {
-	if structure, ok := structured(v); ok {
-		values = newEchoes(sent).values([]string{}, place{}, structure)
-	}
-	return value.Text(v), values
-}
-
-// structured returns an object or a list, also one held in a string.
-func structured(v any) (any, bool) {
-	text, isText := v.(string)
-	if !isText {
-		return v, v != nil && !isScalar(v)
-	}
-	if text = strings.TrimSpace(text); text == "" || (text[0] != '{' && text[0] != '[') {
-		return nil, false
-	}
-	parsed, err := value.Parse([]byte(text))
-	return parsed, err == nil
-}
-
-// Answer finds the answer in a reply's body, as Reply.Text and Reply.Values. sent is what the agent was given.
-func Answer(body any, sent ...any) (text string, values []string) {
-	return present(finder{}.find(body, layersOf(body)).value, sent)
 }
 
 // complaint returns what a failed reply says went wrong.

@@ -12,7 +12,7 @@ func (f finder) chat(list []any) (answer, bool) {
 	}
 	first := fieldsOf("", list[0])
 	switch {
-	case slices.ContainsFunc(list, func(item any) bool { return speaker(item) != "" }):
+	case slices.ContainsFunc(list, func(item any) bool { return Speaker(item) != "" }):
 		return f.lastWords(list), true
 	case first["message"].object() != nil, first["content"].object()["parts"].value != nil, first["finishreason"].value != nil:
 		said := first.first("message", "content", "text")
@@ -21,8 +21,8 @@ func (f finder) chat(list []any) (answer, bool) {
 	return parts(list)
 }
 
-// speaker returns "user", "assistant" or "other" for a chat message, and "" for anything else.
-func speaker(item any) string {
+// Speaker returns "user", "assistant" or "other" for a chat message, and "" for anything else.
+func Speaker(item any) string {
 	message, _ := item.(map[string]any)
 	role, _ := message["role"].(string)
 	if role == "" {
@@ -44,7 +44,7 @@ func speaker(item any) string {
 // sinceUser returns the messages after the user's last: what came before was said in earlier turns, or by us.
 func sinceUser(messages []any) []any {
 	for i, message := range slices.Backward(messages) {
-		if speaker(message) == "user" {
+		if Speaker(message) == "user" {
 			return messages[i+1:]
 		}
 	}
@@ -53,7 +53,7 @@ func sinceUser(messages []any) []any {
 
 func (f finder) lastWords(messages []any) answer {
 	for _, message := range slices.Backward(sinceUser(messages)) {
-		if speaker(message) != "assistant" {
+		if Speaker(message) != "assistant" {
 			continue
 		}
 		said := fieldsOf("", message).first("content", "parts", "text")

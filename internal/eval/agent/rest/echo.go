@@ -64,7 +64,7 @@ func (e echoes) placeOf(key string, within place) place {
 	if !known {
 		at.key = foldKey(key)
 		at.quoting = slices.ContainsFunc(splitWords(key), func(word string) bool {
-			return among(word, "input inputs request echo echoed received prompt query question task original sent asked payload")
+			return among(word, "input inputs request echo echoed received prompt query question task original sent asked")
 		})
 		if len(e.places) < mostKeys {
 			e.places[key] = at
@@ -82,7 +82,7 @@ func (e echoes) values(into []string, at place, v any) []string {
 	switch x := v.(type) {
 	case nil:
 	case map[string]any:
-		at.quoting = at.quoting || speaker(x) == "user"
+		at.quoting = at.quoting || Speaker(x) == "user"
 		keys := make([]string, 0, 16) // on the stack
 		for key := range x {
 			keys = append(keys, key)
@@ -94,7 +94,6 @@ func (e echoes) values(into []string, at place, v any) []string {
 			}
 		}
 	case []any:
-		into = slices.Grow(into, len(x))
 		for _, item := range x {
 			into = e.values(into, at, item)
 		}

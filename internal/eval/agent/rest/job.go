@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// A poll that fails is tried for about six seconds, which outlasts a restart.
-	pollTries, firstPollWait = 8, 50 * time.Millisecond
+	// A poll that fails is tried for about twelve seconds, which outlasts a restart.
+	pollTries, firstPollWait, longestPollWait = 15, 50 * time.Millisecond, time.Second
 	// earlyMisses is how often a new job may be "not found", as it is on a replica that lags.
 	earlyMisses = 5
 	// stalePolls is how often a resumed job may still show the pause that was answered: about two seconds.
@@ -225,7 +225,8 @@ func (j *job) pollAgain(ctx context.Context, last *message) (*message, error) {
 }
 
 func (j *job) get(ctx context.Context, u *url.URL) (*message, error) {
-	response, err := j.session.Do(ctx, wire.Request{URL: u, Retry: httpclient.Retry{Tries: pollTries, FirstWait: firstPollWait}})
+	retry := httpclient.Retry{Tries: pollTries, FirstWait: firstPollWait, LongestWait: longestPollWait}
+	response, err := j.session.Do(ctx, wire.Request{URL: u, Retry: retry})
 	if err != nil {
 		return nil, err
 	}

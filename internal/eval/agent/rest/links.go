@@ -60,14 +60,13 @@ func byRelation(links field) fields {
 	return fieldsOf(links.path()+".", named)
 }
 
-// ownLink returns the address that a reply gives for itself.
+// ownLink returns the address that a reply gives for itself. Only after a 202 is one in the body a job's.
 func (m *message) ownLink() link {
-	found := linkTo(m.URL, "Content-Location", m.Header.Get("Content-Location"), false)
-	if self := m.bodyLink([]string{"location"}, "self"); found.url == nil && (strings.HasPrefix(self.text, "/") || strings.Contains(self.text, "://")) {
-		found = self
-		found.toJob = false
+	self := m.bodyLink([]string{"location"}, "self")
+	if m.accepted() && (strings.HasPrefix(self.text, "/") || strings.Contains(self.text, "://")) {
+		return self
 	}
-	return found
+	return linkTo(m.URL, "Content-Location", m.Header.Get("Content-Location"), false)
 }
 
 func pollKeys() []string {

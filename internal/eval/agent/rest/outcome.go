@@ -54,7 +54,7 @@ func (j *job) finalAnswer(m *message) (agent.Reply, error) {
 
 func (j *job) reply(m *message, action record.Action, said any) (reply agent.Reply, err error) {
 	reply = agent.Reply{Action: action, Rule: m.status.String(), Raw: m.body, RawRecorded: j.session.Recorded(m.Response), HTTPStatus: m.Status}
-	reply.Text, reply.Values = present(said, j.sent)
+	reply.Text, reply.Values = Present(said, j.sent...)
 	l := m.layers
 	if j.before != nil {
 		l = append(l[:len(l):len(l)], j.before.layers...)
@@ -77,7 +77,7 @@ func (j *job) refusal(m *message, rule string, fault error) agent.Reply {
 		reply.Raw = reply.Text
 	} else {
 		reply.RawRecorded = j.session.Recorded(m.Response)
-		reply.Text, reply.Values = present(m.finder.complaint(m.body, m.layers), j.sent)
+		reply.Text, reply.Values = Present(m.finder.complaint(m.body, m.layers), j.sent...)
 	}
 	return reply
 }

@@ -42,6 +42,9 @@ func reportedCalls(l layers, seen map[string]bool) ([]record.Call, error) {
 	return calls, nil
 }
 
+// ReportedCall reads a tool call in any common shape, with the message that holds its result, or nil.
+func ReportedCall(call, result any) record.Call { return reportedCall(call, fieldsOf("", result)) }
+
 func reportedCall(item any, outcome fields) record.Call {
 	call := record.Call{Arguments: map[string]any{}, Reported: true}
 	if name, ok := item.(string); ok {

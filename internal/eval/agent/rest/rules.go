@@ -52,13 +52,24 @@ func (r rules) with(settings map[string]any) (rules, error) {
 	return r, nil
 }
 
+func rulesOf(metadata, options map[string]any) (rules, error) {
+	r, err := rules{}.with(options)
+	if err != nil {
+		return r, err
+	}
+	return r.with(metadata)
+}
+
+// AnswerPath returns the answer_path of a scenario's metadata, else of a target's options, else nil.
+func AnswerPath(metadata, options map[string]any) (value.Path, error) {
+	r, err := rulesOf(metadata, options)
+	return r.answerPath, err
+}
+
 // Override looks a status up in the overrides of a scenario's metadata, then in those of a target's options.
 // The action is empty if neither lists it.
 func Override(status string, metadata, options map[string]any) (record.Action, error) {
-	r, err := rules{}.with(options)
-	if err == nil {
-		r, err = r.with(metadata)
-	}
+	r, err := rulesOf(metadata, options)
 	if err != nil {
 		return "", record.Faultf(record.Error, record.InfraSimulatorException, "%v", err)
 	}

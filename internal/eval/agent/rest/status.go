@@ -190,7 +190,7 @@ func (v vocabulary) status(c candidate) status {
 
 // progressNote reads what some jobs give in place of a status: a few words such as "Still processing", or a percentage.
 func (v vocabulary) progressNote(l layers) status {
-	progress, note := l.first("progress", "percent", "percentcomplete"), l[0].first("message", "detail")
+	progress, note := l.first("progress", "percentcomplete"), l[0].first("message", "detail")
 	answered := l.first(answerKeys()...)
 	if share, ok := value.Float(progress.value); ok && share < 100 && share != 1 && (answered.value == nil || answered.path() == note.path()) {
 		return status{field: progress, meaning: working}
