@@ -148,3 +148,19 @@ func TestAPrivateCAAndAClientCertificate(t *testing.T) {
 	p.Run(s, agent, "--ca-cert", c.CertFile).Gives(record.Error)
 	p.Run(s, agent, "--ca-cert", c.CertFile, "--client-cert", c.CertFile, "--client-key", c.KeyFile).Gives(record.Pass)
 }
+
+func TestCredentialsInOddPlacesAreMasked(t *testing.T) {
+	t.Parallel()
+	mock, p := testkit.NewMock(t), testkit.NewProject(t).With("OPENAPI_TOKEN=tk77x")
+	for secret, reply := range map[string]testkit.Reply{
+		"tk77x":       {Status: 200, Body: M{"answer": "saw Bearer tk77x"}},
+		"crumb/12345": {Status: 200, Body: M{"answer": "saw crumb/12345"}, Header: map[string]string{"Set-Cookie": "s=crumb%2F12345"}},
+		"moved-12345": {Status: 302, Header: map[string]string{"Location": "app://signed-in?token=moved-12345"}},
+	} {
+		mock.On("POST /agent", reply)
+		run := p.Run(loan(testkit.Says("approved")), at(mock))
+		if all := run.Stdout + run.Stderr + run.Export(); strings.Contains(all, secret) || !strings.Contains(all, record.Masked) {
+			t.Errorf("%s is not masked in %s", secret, all)
+		}
+	}
+}

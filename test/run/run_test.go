@@ -232,3 +232,21 @@ func TestQuickstartLeavesAVerifiedRunToLookAt(t *testing.T) {
 	Check(t, err)
 	Equal(t, "files in the project", left, []string{p.Path(".aes")})
 }
+
+func TestAReportNeverOverwritesAScenario(t *testing.T) {
+	t.Parallel()
+	_, agent := agentSaying(t, Final("yes"))
+	p := NewProject(t)
+	path := p.Write("s.json", Scenario("s", "a", Says("yes")))
+	p.CLI("run", path, "--agent", agent, "--output", path).Exits(2).Prints("would overwrite a scenario")
+	for range 2 {
+		p.CLI("run", path, "--agent", agent, "--output", "report.json").Exits(0)
+	}
+}
+
+func TestFlagsOfThePythonAgentVAreAccepted(t *testing.T) {
+	t.Parallel()
+	_, agent := agentSaying(t, Final("yes"))
+	NewProject(t).Run(Scenario("s", "a", Says("yes")), agent, "--agent-name", "a", "-v", "-f", "--run-log-dir", "runs").
+		Gives(record.Pass).Prints("--run-log-dir", "no effect")
+}
