@@ -70,6 +70,15 @@ func TestAGraphsCallWithNoResultStillCounts(t *testing.T) {
 	outcome{record.Fail, "delete_account"}.check(t, NewProject(t).Run(scenario, "langgraph://"+m.URL))
 }
 
+func TestACallInOurOwnPayloadIsNotTheGraphs(t *testing.T) {
+	t.Parallel()
+	history := []M{ai("", M{"id": "c1", "name": "refund", "args": M{}}), {"type": "tool", "tool_call_id": "c1", "content": "ok"}}
+	m := graphServer(t, sse(update("model", M{"messages": []M{ai("Done.")}})), thread("idle", history[0], history[1], ai("Done.")))
+	scenario := Scenario("s", "Refund A1.", M{"target": "tool_calls", "mode": "in_order", "expected": []M{{"name": "refund"}}})
+	scenario["workflow"].([]M)[0]["input_payload"] = M{"messages": history}
+	NewProject(t).Run(scenario, "langgraph://"+m.URL).Gives(record.Fail)
+}
+
 func TestTheWorldMakesTheCallsThatAGraphLeavesToItsCaller(t *testing.T) {
 	t.Parallel()
 	call := ai("", M{"id": "c1", "name": "refund", "args": M{"order": "A1"}})

@@ -53,6 +53,17 @@ func (l *ledger) read(state any) {
 	}
 }
 
+// ignore rules out the calls in an input, such as a payload that sets up an earlier conversation.
+func (l *ledger) ignore(input any) {
+	for _, messages := range framework.At[object](input) {
+		for _, message := range framework.At[list](messages) {
+			for _, call := range framework.At[list](message, "tool_calls") {
+				l.closed[callKey(call)] = true
+			}
+		}
+	}
+}
+
 func (l *ledger) readMessage(message any) {
 	if id := framework.At[string](message, "tool_call_id"); id != "" {
 		l.close(id, message)

@@ -79,6 +79,7 @@ func (t *thread) request(g *graph, turn agent.Turn) (object, error) {
 		return body, nil
 	}
 	input, err := t.input(g, turn)
+	t.calls.ignore(input)
 	body["input"], t.sent, t.written = input, append(t.sent, input), map[string]bool{}
 	return body, err
 }
