@@ -42,7 +42,7 @@ func moodyProject(t *testing.T, settings string) *Project {
 	Need(t, "python3")
 	p := NewProject(t).With("OPENAPI_TOKEN=tok-5f2b9c81d7")
 	p.Write("my plugins/moody.py", moody)
-	p.Write(".aes/config/plugins.yaml", "plugins:\n  - command: python3 'my plugins/moody.py'\n    processes: 1\n    "+settings)
+	p.Write(".aes/config/plugins.yaml", "plugins:\n  - command: python3 'my plugins/moody.py'\n    processes: '1'\n    "+settings)
 	return p
 }
 

@@ -93,6 +93,9 @@ func readPluginEntry(entry any) (settings plugin.Config, err error) {
 		fields = map[string]any{"command": entry}
 	}
 	for key, written := range fields {
+		if written == nil {
+			continue
+		}
 		switch key {
 		case "command":
 			if line, isText := written.(string); isText {
@@ -109,7 +112,7 @@ func readPluginEntry(entry any) (settings plugin.Config, err error) {
 				err = fmt.Errorf("timeout is %s; give a time such as 10s", quote(written))
 			}
 		case "processes":
-			count, _ := written.(int64)
+			count, _ := typed(written).(int64)
 			if settings.Processes = int(count); count < 1 || count > maxProcesses {
 				err = fmt.Errorf("processes must be a whole number from 1 to %d", maxProcesses)
 			}
