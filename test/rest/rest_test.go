@@ -159,7 +159,7 @@ func TestCredentialsInOddPlacesAreMasked(t *testing.T) {
 	} {
 		mock.On("POST /agent", reply)
 		run := p.Run(loan(testkit.Says("approved")), at(mock))
-		if all := run.Stdout + run.Stderr + run.Export(); strings.Contains(all, secret) || !strings.Contains(all, record.Masked) {
+		if all := run.Stdout + run.Stderr + p.Read(run.Export()+"/cases.jsonl"); strings.Contains(all, secret) || !strings.Contains(all, record.Masked) {
 			t.Errorf("%s is not masked in %s", secret, all)
 		}
 	}

@@ -86,7 +86,7 @@ func FuzzReply(f *testing.F) {
 		_, _, _, _ = m.isReceipt(), m.jobID(), misgiving(m.layers), wantsCaller(m.layers)
 		_, _ = m.finder.question(body, m.layers), m.finder.complaint(body, m.layers)
 		_, _ = reportedCalls(m.layers, map[string]bool{})
-		if _, values := present(body, []any{body}); len(values) > 0 && !strings.ContainsAny(string(text[1:]), "{[") {
+		if _, values := Present(body, body); len(values) > 0 && !strings.ContainsAny(string(text[1:]), "{[") {
 			t.Errorf("an echo of %s has values of its own: %q", text, values)
 		}
 	})
