@@ -28,13 +28,13 @@ agent_registry:
   - {name: egg, module: m, depends_on: [chicken]}
   - {name: ticketing, module: m, severities: [HIGH]}
   - {name: ticket, module: m}
-`, `{"thresholds": {"Dent": {"alert_above": "high"}, "Gap": 0.5}, "per_class_thresholds": {"gap": 0.6}, "actions": {"Spatter": "continue"}}`)
+`, `{"thresholds": {"Dent": {"alert_above": "high"}, "Gap": 0.5, "Wear": null}, "per_class_thresholds": {"gap": 0.6}, "actions": {"Spatter": "continue"}}`)
 	testkit.Contains(t, fmt.Sprint(err),
 		"use_case_id is missing", "agents.yaml:1: analysis.min_confidence must be a number from 0 to 1", "max_detections_per_run must be",
 		`"Rupture", which is also`, `"Spatter", which is also`, `not "just text"`, "agents.yaml:5: agent_registry.1.name is missing", "(bare) is missing",
 		"depends_on (listless) must be a list", "prompt_section (listless) must be text", `not "SEVERE"`, "(twin) depends on itself", `"ghost"`,
 		`repeats the name "twin"`, "chicken -> egg -> chicken", "cannot list severities", `is named "ticket"`,
-		"policy.json:1: thresholds.Dent.alert_above", "per_class_thresholds.gap is 0.6 here and 0.5")
+		"policy.json:1: thresholds.Dent.alert_above", "thresholds.Wear must be a number", "per_class_thresholds.gap is 0.6 here and 0.5")
 	for _, config := range []string{"", "[]", "use_case_id: a\nagent_registry: {policy: x}", "use_case_id: a\npolicy: {critical_classes: Rupture}"} {
 		if _, err := load(t, config, "{}"); err == nil {
 			t.Errorf("%q was accepted", config)

@@ -34,6 +34,12 @@ func newFile(doc *document.Document) (*file, node) {
 
 func (n node) given() bool { return n.value != nil }
 
+// written also holds for a key that was left without a value.
+func (n node) written() bool {
+	_, found := n.path.Get(n.file.Value)
+	return found
+}
+
 func (n node) faultf(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	if n.about != "" {
@@ -131,7 +137,7 @@ func (n node) number() (float64, bool) {
 
 func (n node) confidence(otherwise float64) float64 {
 	number, ok := n.number()
-	if !n.given() {
+	if !n.written() {
 		return otherwise
 	}
 	if !ok || !(number >= 0 && number <= 1) {

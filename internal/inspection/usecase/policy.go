@@ -20,7 +20,7 @@ func (u *UseCase) readPolicy(policy node) {
 		if _, isMapping := class.value.(map[string]any); isMapping {
 			threshold = class.field("alert_above")
 		}
-		if threshold.given() {
+		if threshold.written() {
 			setOnce(u.thresholds, class, threshold.confidence(0))
 		}
 	}
@@ -40,7 +40,7 @@ func setOnce[T comparable](byLabel map[string]T, class node, setting T) {
 
 func (u *UseCase) readSelection(analysis, policyFloor node) {
 	u.Selection.MaxQuoted = analysis.field("max_detections_per_run").count(defaultMaxQuoted)
-	if floor := analysis.field("min_confidence"); floor.given() {
+	if floor := analysis.field("min_confidence"); floor.written() {
 		u.Selection.MinConfidence = floor.confidence(0)
 	} else {
 		u.Selection.MinConfidence = policyFloor.confidence(defaultMinConfidence)
