@@ -145,18 +145,36 @@ func BenchmarkServiceMillion(b *testing.B) {
 	}
 }
 
-// BenchmarkServiceHistory compares a service that has answered 100,000 events with a new one.
+// copyRuns adds so many copies of every run in the project's store, under other ids.
+func copyRuns(b *testing.B, p *testkit.Project, runs, copies int) {
+	db, err := store.OpenSQLite(b.Context(), p.Path(".aes/data"))
+	testkit.Check(b, err)
+	defer db.Close()
+	renamed, later := `run_id = hex(randomblob(16))`, fmt.Sprintf(`arrival = arrival + %d`, runs)
+	script := fmt.Sprintf(`UPDATE inspection_totals SET arrived = %d, completed = %[1]d;`, runs*(copies+1))
+	for table, change := range map[string]string{
+		"runs": `id = hex(randomblob(16))`, "cases": renamed, "seals": renamed, "inspections": renamed + ", " + later, "inspection_classes": later,
+	} {
+		once := fmt.Sprintf(`UPDATE copied SET %s; INSERT INTO %s SELECT * FROM copied;`, change, table)
+		script += `CREATE TEMP TABLE copied AS SELECT * FROM ` + table + `;` + strings.Repeat(once, copies) + `DROP TABLE copied;`
+	}
+	testkit.Check(b, db.Write(b.Context(), func(tx store.Tx) error {
+		_, err := tx.ExecContext(b.Context(), script)
+		return err
+	}))
+}
+
+// BenchmarkServiceHistory compares a service that keeps 100,000 runs with a new one. Most of them are copies, to save time.
 func BenchmarkServiceHistory(b *testing.B) {
-	const kept, batch = 100_000, 5000
+	const kept, answered = 100_000, 500
 	storage, broker := endlessStorage(b), plant.NewBroker(b)
 	p := plant.Offline(newProject(b), storage)
 	filling := plant.Start(b, p.With(broker.Env()...)).AwaitHealth("broker", "up")
-	for first := 0; first < kept; first += batch {
-		broker.Publish(plant.Events(first, first+batch, 3)...)
-		await(b, filling, fmt.Sprintf("batch-%d", first+batch-1), 100*time.Millisecond)
-	}
+	broker.Publish(plant.Events(0, answered, 3)...)
+	await(b, filling, fmt.Sprintf("batch-%d", answered-1), 100*time.Millisecond)
 	filling.Stop()
-	full, empty := plant.Start(b, p), plant.Start(b, plant.Offline(newProject(b), storage))
+	copyRuns(b, p, answered, kept/answered-1)
+	full, empty := plant.Start(b, p).AwaitHealth("run_count", kept), plant.Start(b, plant.Offline(newProject(b), storage))
 	ids := map[*plant.Service]string{}
 	compare := func(times int, do func(*plant.Service)) float64 {
 		repeat := func(s *plant.Service) float64 {

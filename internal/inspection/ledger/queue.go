@@ -106,11 +106,10 @@ func affects(result sql.Result, err error) (bool, error) {
 }
 
 // nextFree selects the oldest run that nobody holds at time $1, if fewer than $2 are held.
+// That condition is in the LIMIT, where a busy service does not test it against its whole queue.
 const nextFree = `
-	SELECT run_id FROM inspections
-	WHERE finished_at = 0 AND (phase = 'queued' OR lease_until < $1)
-	  AND (SELECT count(*) FROM inspections WHERE phase = 'reasoning' AND lease_until >= $1) < $2
-	ORDER BY arrival LIMIT 1`
+	SELECT run_id FROM inspections WHERE finished_at = 0 AND (phase = 'queued' OR lease_until < $1) ORDER BY arrival
+	LIMIT (SELECT CASE WHEN count(*) < $2 THEN 1 ELSE 0 END FROM inspections WHERE phase = 'reasoning' AND lease_until >= $1)`
 
 // Claim takes the oldest run whose turn has come. It returns nil if there is none.
 func (l *Ledger) Claim(ctx context.Context) (job *Job, err error) {
