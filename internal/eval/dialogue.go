@@ -67,7 +67,7 @@ func (d *dialogue) perform(ctx context.Context, index int) error {
 	if err != nil {
 		return err
 	}
-	for turn := (&agent.Turn{Kind: agent.Task, Text: n.task}); turn != nil; {
+	for turn := (&agent.Turn{Kind: agent.Task, Text: n.task}); turn != nil && !d.world.Broken(); {
 		if n.outOfTurns() {
 			return n.stalled()
 		}

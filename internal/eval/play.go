@@ -96,7 +96,10 @@ func (p *play) playWorkflow(ctx context.Context) (err error) {
 func (p *play) playNode(ctx context.Context, actor performer, node int) (goOn bool, err error) {
 	p.facts.FirstCall, p.facts.Turns, p.facts.LatencyMS = len(p.world.Calls()), 0, 0
 	p.facts.MaxTurns = cmp.Or(p.script.Nodes[node].MaxTurns, p.script.MaxTurns, p.MaxTurns)
-	if err := actor.perform(ctx, node); err != nil {
+	err = actor.perform(ctx, node)
+	if p.world.Broken() {
+		return false, nil // the agent is not judged on what it made of a tool that could not run
+	} else if err != nil {
 		return false, err
 	}
 	if err := p.unexpected(node); err != nil {
@@ -109,7 +112,7 @@ func (p *play) playNode(ctx context.Context, actor performer, node int) (goOn bo
 		p.result.UnknownStatus = word
 		p.doubtNegations(checks, word)
 	}
-	return !slices.ContainsFunc(checks, func(c record.Check) bool { return c.Verdict == record.Fail && c.Metric == "" }), nil
+	return !slices.ContainsFunc(checks, func(c record.Check) bool { return c.Verdict == record.Fail && c.Target != "" }), nil
 }
 
 func (p *play) note(checks []record.Check) {

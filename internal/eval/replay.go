@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"agentv/internal/eval/agent"
-	"agentv/internal/eval/scenario"
+	"agentv/internal/eval/world"
 	"agentv/internal/record"
 	"agentv/internal/value"
 )
@@ -144,16 +144,17 @@ func (r *replay) call(call, result *record.Event) error {
 		result = new(record.Event)
 	}
 	arguments, _ := call.Arguments.(map[string]any)
-	failed := result.Error != ""
-	writesState := r.recording.transcript && !failed && slices.ContainsFunc(r.script.Tools, func(tool scenario.Tool) bool {
-		return tool.Name == call.Tool && (len(tool.StateChanges) > 0 || len(tool.Responses) > 0)
-	})
-	if call.Reported && !writesState {
-		r.world.Report(record.Call{Name: call.Tool, Arguments: arguments, Result: result.Result, Failed: failed, Reported: true})
+	if call.Reported {
+		report := r.world.Report
+		if r.recording.transcript {
+			report = r.world.Reenact
+		}
+		failed := result.Error != "" && result.Text != world.TookEffect
+		report(record.Call{Name: call.Tool, Arguments: arguments, Result: result.Result, Failed: failed})
 		return nil
 	}
 	now := r.world.Call(agent.ToolCall{Name: call.Tool, Arguments: arguments})
-	if r.recording.transcript || value.Equal(now.Result, result.Result) || strings.Contains(value.Text(result.Result), record.Masked) {
+	if value.Equal(now.Result, result.Result) || strings.Contains(value.Text(result.Result), record.Masked) {
 		return nil
 	}
 	return cannotReplay("%s now returns something else than the agent saw", call.Tool)

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -59,8 +60,7 @@ func (r *Rescorer) job(head record.Head) Job {
 	}
 	job := Job{head: head}
 	if len(parts) != 1 {
-		job.stage = &stage{problem: record.Faultf(record.Error, record.InfraSimulatorException,
-			"%d scenarios match %s, and it needs exactly one", len(parts), (&record.Head{ScenarioID: head.ScenarioID, Row: head.Row}).Label())}
+		job.stage = &stage{problem: record.Faultf(record.Error, record.InfraSimulatorException, "%s", r.mismatch(head, len(parts)))}
 		return job
 	}
 	part := parts[0]
@@ -72,6 +72,18 @@ func (r *Rescorer) job(head record.Head) Job {
 		job.row = part.Rows[head.Row-part.FirstRow]
 	}
 	return job
+}
+
+func (r *Rescorer) mismatch(head record.Head, matches int) string {
+	switch {
+	case matches > 1:
+		return fmt.Sprintf("%d scenarios have the id %q; give each its own", matches, head.ScenarioID)
+	case len(r.parts[head.ScenarioID]) == 0:
+		return fmt.Sprintf("no scenario has the id %q", head.ScenarioID)
+	case head.Row == 0:
+		return fmt.Sprintf(`the scenario %q has a dataset, so the case needs a "row", counted from 1`, head.ScenarioID)
+	}
+	return fmt.Sprintf("the scenario %q has no row %d", head.ScenarioID, head.Row)
 }
 
 // StoredJobs yields a job for each case of a stored run.

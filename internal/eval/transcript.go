@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agentv/internal/record"
@@ -36,10 +37,13 @@ func parseTranscript(line any) (*transcript, error) {
 		return nil, errors.New(`a line needs "scenario_id" and a list of "messages"`)
 	}
 	t := new(transcript)
-	t.scenarioID = value.Text(fields["scenario_id"])
+	t.scenarioID = strings.TrimSpace(value.Text(fields["scenario_id"]))
 	for key, number := range map[string]*int{"attempt": &t.attempt, "row": &t.row} {
-		n, ok := fields[key].(int64)
-		if fields[key] != nil && (!ok || n < 0) {
+		if fields[key] == nil {
+			continue
+		}
+		n, err := strconv.ParseUint(value.Text(fields[key]), 10, 31) // data frames write 1.0, and spreadsheets "1"
+		if err != nil {
 			return nil, fmt.Errorf("%q must be a whole number", key)
 		}
 		*number = int(n)
@@ -106,7 +110,10 @@ func messageText(content any) (string, error) {
 }
 
 func (t *transcript) addReply(text string, fields map[string]any) error {
-	calls, _ := fields["tool_calls"].([]any)
+	calls, isList := fields["tool_calls"].([]any)
+	if !isList && fields["tool_calls"] != nil {
+		return fmt.Errorf("tool_calls must be a list, not %s", value.Kind(fields["tool_calls"]))
+	}
 	if legacy := fields["function_call"]; legacy != nil {
 		calls = append(calls, map[string]any{"function": legacy})
 	}
@@ -151,7 +158,7 @@ func (t *transcript) addResult(text string, fields map[string]any) error {
 		return errors.New("this tool message answers no earlier call")
 	}
 	result := record.Event{Kind: record.ToolResult, Tool: t.unanswered[i].tool, Call: t.unanswered[i].seq, Result: text}
-	if fields["is_error"] == true {
+	if strings.EqualFold(value.Text(fields["is_error"]), "true") {
 		result.Error = cmp.Or(text, "failed")
 	}
 	t.unanswered = slices.Delete(t.unanswered, i, i+1)
@@ -177,7 +184,7 @@ func (t *transcript) recording(script *Script) *recording {
 func endedOnLastText(events []record.Event) []record.Event {
 	answer := record.Event{Kind: record.AgentResponse, Action: record.FinalAnswer, Rule: "the transcript's last assistant text"}
 	for i, event := range slices.Backward(events) {
-		if event.Kind != record.AgentResponse || event.Text == "" {
+		if event.Kind != record.AgentResponse || strings.TrimSpace(event.Text) == "" {
 			continue
 		}
 		if i == len(events)-1 {

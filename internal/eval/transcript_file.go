@@ -66,14 +66,14 @@ func (t *Transcripts) Len() int { return len(t.entries) }
 // Close removes the scratch file.
 func (t *Transcripts) Close() { t.spool.close() }
 
-// TranscriptJobs yields a job for each chat. A scenario's attempts are numbered from 1, in their given order.
+// TranscriptJobs yields a job for each chat. An attempt keeps its number, unless that is 0 or taken.
 func (r *Rescorer) TranscriptJobs(t *Transcripts) iter.Seq2[Job, error] {
 	return func(yield func(Job, error) bool) {
 		var last record.Head
 		for ordinal, entry := range t.entries {
-			head := record.Head{Ordinal: ordinal, ScenarioID: entry.scenarioID, Row: entry.row, Attempt: 1}
+			head := record.Head{Ordinal: ordinal, ScenarioID: entry.scenarioID, Row: entry.row, Attempt: max(1, entry.attempt)}
 			if ordinal > 0 && last.ScenarioID == head.ScenarioID && last.Row == head.Row {
-				head.Attempt = last.Attempt + 1
+				head.Attempt = max(head.Attempt, last.Attempt+1)
 			}
 			last = head
 			job := r.job(head)

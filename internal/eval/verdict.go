@@ -2,6 +2,7 @@ package eval
 
 import (
 	"cmp"
+	"strings"
 
 	"agentv/internal/eval/score"
 	"agentv/internal/record"
@@ -37,7 +38,7 @@ func unanswered(prompt string, cause any) error {
 
 // doubtNegations keeps a reply that may be no answer at all from passing on what it does not say.
 func (p *play) doubtNegations(checks []record.Check, status string) {
-	if len(checks) > 0 && score.OnlyAbsences(checks) {
+	if score.OnlyAbsences(checks) {
 		p.fault(record.Faultf(record.Unscored, record.LogicUncertainty,
 			"the status %q is unknown, and negated checks alone cannot show that the agent finished; map it under overrides", status))
 	}
@@ -66,6 +67,13 @@ func (p *play) decide() {
 	}
 	for _, f := range p.faults {
 		consider(f.Verdict, f.Code, f.Reason)
+	}
+	if p.script != nil && p.script.Doubt() != "" {
+		doubt := "the scenario is not checked as it was meant: " + p.script.Doubt()
+		if c.Verdict != record.Pass {
+			c.Reason = strings.TrimSuffix(c.Reason, ".") + "; " + doubt
+		}
+		consider(record.Unscored, record.InfraSimulatorException, doubt)
 	}
 	if len(c.Checks) == 0 {
 		consider(record.Unscored, record.LogicUncertainty, "no check ran; give the scenario an expected_outcome")

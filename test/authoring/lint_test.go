@@ -33,7 +33,7 @@ func TestLintNamesEachFaultWithItsLine(t *testing.T) {
 	for name, content := range map[string]string{
 		"a-sound.yaml":    sound,
 		"b-torn.json":     "{\n\"workflow\": [",
-		"c-faults.yaml":   node("timeout: soon\n  expected_outcomes: []"),
+		"c-faults.yaml":   node("timeout: soon\n  expected_outcomes: [x]"),
 		"d-metric.yaml":   node("success_criteria: [output_matchs]"),
 		"e-regex.yaml":    node("expected_outcome: [{mode: regex, expected: '(a'}]"),
 		"f-keys.yaml":     sound + "descriptino: x\nowner: desk\nevaluation: {consensus: {}}\n",

@@ -34,6 +34,9 @@ func TestCauses(t *testing.T) {
 	noCalls := func(negate bool, expected ...string) []M {
 		return checks(M{"target": "tool_calls", "mode": "any_order", "negate": negate, "expected": expected})
 	}
+	noID := func(amount int) M { return testkit.CallTool("refund", M{"amount": amount}) }
+	tip := testkit.CallTool("refund", M{"order": "B2", "amount": 5})
+	tipped := M{"target": "state", "property": "orders.B2.refunded", "expected": 5}
 	const call, reply = record.ToolCall, record.AgentResponse
 	cases := map[string]struct {
 		nodes   []M
@@ -52,6 +55,8 @@ func TestCauses(t *testing.T) {
 		"handed over":        {checks(refunded(40)), []any{testkit.CallTool("call_a_human", nil), done}, explain.HandedOver, call, "call_a_human"},
 		"misspelt path":      {checks(M{"target": "state", "property": "order.A1", "expected": 1}), []any{done}, explain.ClaimedSuccess, reply, "No tool of the scenario writes order.A1"},
 		"right in its time":  {append(checks(refunded(4)), checks(refunded(40))...), []any{refund(4), done, refund(400), done}, explain.FailedCall, call, "amount=400"},
+		"no id, not mended":  {checks(refunded(40), tipped), []any{noID(40), tip, done}, explain.FailedCall, call, "refund(amount=40) failed"},
+		"no id, mended":      {checks(refunded(40), tipped), []any{noID(5), tip, done}, explain.ClaimedSuccess, reply, "No call wrote"},
 		"required tool":      {[]M{{"required_tools": []string{"refund"}}}, []any{refund(400), done}, explain.FailedCall, call, "not possible"},
 		"forbidden call":     {noCalls(true, "refund"), []any{lookup, refund(4), done}, explain.ExtraCall, call, "forbids"},
 		"no calls wanted":    {noCalls(false, []string{}...), []any{lookup, done}, explain.ExtraCall, call, "lookup"},

@@ -103,7 +103,7 @@ func TestScoringTranscripts(t *testing.T) {
 		chat("shop", ask, called(40), refused, answer)+
 		chat("unknown", ask, answer)+
 		chat("shop", ask, answer, said("user", "really?"), called(40), worked)+
-		chat("shop", ask))).Exits(1).Prints("nothing was scored against 1 of the scenarios: unused")
+		chat("shop", ask))).Exits(1).Prints("nothing was scored against 1 of the scenarios: unused", `no scenario has the id "unknown"`)
 	var got []string
 	for _, c := range run.Cases() {
 		got = append(got, c.Label()+" "+string(c.Verdict))
@@ -117,5 +117,31 @@ func TestScoringTranscripts(t *testing.T) {
 		chat("shop", said("assistant", []M{{"type": "tool_use"}})): "not OpenAI's chat format",
 	} {
 		p.CLI("score", "--path", "all", "--transcripts", p.Write("t.jsonl", chat("shop", ask)+line)).Exits(2).Prints(message)
+	}
+}
+
+func TestACallThatTookEffectStaysMade(t *testing.T) {
+	t.Parallel()
+	worked := M{"role": "tool", "tool_call_id": "c1", "content": "ok"}
+	noCalls := M{"target": "tool_calls", "expected": []M{}, "succeeded_only": true}
+	p := NewProject(t)
+	p.Write("t.jsonl", chat("shop", said("user", "Refund A1."), called(40), worked, said("assistant", "done")))
+	for _, scenario := range []M{
+		shop(M{"policies": M{"refund": M{"max_limit": 30, "on_violation": "block"}}}, Says("done")),
+		shop(M{"tools": M{"refund": M{"responses": []M{{"when": "args.amount > 30", "error": "too much"}}}}}, noCalls),
+	} {
+		first := p.Reported("score", "--transcripts", "t.jsonl", "--path", p.Write("s.json", scenario)).Gives(record.Fail)
+		p.Reported("score", "--run-id", first.ID, "--path", "s.json").Gives(record.Fail)
+	}
+}
+
+func TestATranscriptKeepsItsAttempt(t *testing.T) {
+	t.Parallel()
+	p := NewProject(t)
+	p.Write("s.json", Scenario("s", "a", Says("done")))
+	for _, attempt := range []string{`3`, `3.0`, `"3"`} {
+		p.Write("t.jsonl", `{"scenario_id": " s ", "attempt": `+attempt+`, "messages": [{"role": "assistant", "content": "done"}]}`)
+		run := p.Reported("score", "--transcripts", "t.jsonl", "--path", "s.json")
+		Equal(t, attempt, run.Gives(record.Pass).At("cases[0].attempt"), 3)
 	}
 }

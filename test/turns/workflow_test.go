@@ -136,3 +136,19 @@ func TestAMissingColumnIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAMisspeltKeyIsPlayedButNeverPasses(t *testing.T) {
+	t.Parallel()
+	for answer, verdict := range map[string]record.Verdict{"done": record.Unscored, "no": record.Fail} {
+		task := with(node("Go.", testkit.Says("done")), M{"required_tool": "refund"})
+		run, _ := play(t, M{"id": "s", "workflow": []M{task}}, testkit.Final(answer))
+		testkit.Contains(t, reason(run.Gives(verdict)), `did you mean "required_tools"?`)
+	}
+}
+
+func TestAMissedRequiredToolEndsTheCase(t *testing.T) {
+	t.Parallel()
+	run, sent := play(t, M{"id": "s", "workflow": []M{with(node("a"), M{"required_tools": "refund"}), node("b")}}, done)
+	run.Gives(record.Fail)
+	testkit.Equal(t, "turns", len(sent), 1)
+}

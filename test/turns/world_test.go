@@ -113,3 +113,20 @@ func TestAFaultyToolIsNamedBeforeAnythingRuns(t *testing.T) {
 	p.Run(with(shop(refunded), M{"tools": "tools.yaml"}), agent.URL).Exits(2).Prints("tools.yaml:3", "args.amount +")
 	testkit.Equal(t, "requests", len(agent.Seen("")), 0)
 }
+
+func TestAMistakeInAToolIsNotBlamedOnTheAgent(t *testing.T) {
+	t.Parallel()
+	for cause, scenario := range map[string]M{
+		"odrers":           with(shop(refunded), M{"tools": M{"refund": M{"output": "{{ state.odrers }}"}}}),
+		"limt":             with(shop(refunded), M{"policies": M{"refund": M{"deny": "state.limt > 1"}}}),
+		"stripe simulator": {"id": "s", "workflow": []M{{"task_description": "Pay.", "required_tools": []string{"stripe_charge"}}}},
+	} {
+		call := refund
+		if scenario["tools"] == nil {
+			call = testkit.CallTool("stripe_charge", nil)
+		}
+		run, sent := play(t, scenario, call)
+		testkit.Contains(t, reason(run.Gives(record.Unscored)), cause)
+		testkit.Equal(t, "turns", len(sent), 1)
+	}
+}

@@ -46,7 +46,9 @@ func (l *Linter) inspect(ctx context.Context, s *scenario.Scenario) ([]note, err
 
 func (in *inspection) keys() {
 	for _, key := range in.Unknown {
-		if name := key.At[len(key.At)-1]; key.Meant != "" {
+		if name := key.At[len(key.At)-1]; key.Doubt != "" {
+			in.notef(Invalid, key.At, "%s", key.Doubt)
+		} else if key.Meant != "" {
 			in.notef(Typo, key.At, "%q has no effect; did you mean %q?", name, key.Meant)
 		} else {
 			in.notef(UnknownKey, key.At, "%q has no effect here", name)

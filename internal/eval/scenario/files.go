@@ -128,7 +128,8 @@ func readSharedWorld(path string) (*sharedWorld, error) {
 	}
 	r := &reader{errorf: w.errorf}
 	top := r.object(nil, w.fields, worldShape)
-	r.unknown = nil // these have no place in a scenario to be reported at
+	r.refuseDoubts() // these keys have no place in a scenario, which so could not keep their doubt
+	r.unknown = nil
 	if w.tools = readTools(top); w.tools == nil {
 		top.lacks("the file declares no tools")
 	}

@@ -105,13 +105,44 @@ func TestWordsAsPeopleTypeThem(t *testing.T) {
 	testkit.Equal(t, "read", []any{s.ID, check.Target, check.Mode, check.Negate, s.Nodes[0].Criteria[0].Threshold}, []any{"s", "message", "contains", true, 0.5})
 }
 
+func node(line string) string    { return "workflow:\n- task_description: Hi\n  " + line }
+func check(fields string) string { return node("expected_outcome: [{" + fields + "}]") }
+
+func graph(line string) string {
+	return "workflow:\n  nodes: [{id: a, task_description: A}, {id: b, task_description: B}, {id: c, task_description: C}]\n  " + line
+}
+
+func TestKeysThatWereMeantToCountLoadWithADoubt(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		node("expected_outcomes: [x]"):                        `a node has no key "expected_outcomes"; did you mean "expected_outcome"?`,
+		node("expectedOutcome: [x]"):                          `did you mean "expected_outcome"`,
+		node("assert: [x]"):                                   `did you mean "expected_outcome"`,
+		node("success_criterion: [x]"):                        `did you mean "success_criteria"`,
+		node("reqiured_tools: [x]"):                           `did you mean "required_tools"`,
+		node("negate: true"):                                  "belongs in an entry of expected_outcome",
+		node("policies: {a: {}}"):                             "belongs at the top level",
+		check("expected: x, negated: true"):                   `did you mean "negate"`,
+		check("expected: x, not: true"):                       `did you mean "negate"`,
+		check("type: contains, expected: x"):                  `did you mean "mode"`,
+		oneNode + "expected_outcome: [x]":                     "\"expected_outcome\" has no effect in a scenario; it belongs in a node",
+		oneNode + "polices: {a: {}}":                          `did you mean "policies"`,
+		oneNode + "evaluation: {metric: [a]}":                 `did you mean "metrics"`,
+		node("expected_outcome: []\n  expected_outcom: [x]"):  "a node has no key",
+		node("success_criteria: [{metric: m, negate: true}]"): "no effect in a criterion",
+		oneNode + "policies: {pay: {maxlimit: 5}}":            `did you mean "max_limit"`,
+		oneNode + "tools: {pay: {max_limit: 5}}":              "belongs under policies",
+		graph("edges: [{from: a, to: b, conditino: ok}]"):     `did you mean "condition"`,
+	} {
+		testkit.Contains(t, mustLoad(t, text).Doubt(), want)
+	}
+	for _, text := range []string{node("metrics: []"), graph("notes: by the desk"), oneNode + "initial_state: []\nevaluation: []"} {
+		testkit.Equal(t, text, mustLoad(t, text).Doubt(), "")
+	}
+}
+
 func TestInvalidScenariosSayWhereAndWhy(t *testing.T) {
 	t.Parallel()
-	node := func(line string) string { return "workflow:\n- task_description: Hi\n  " + line }
-	check := func(fields string) string { return node("expected_outcome: [{" + fields + "}]") }
-	graph := func(line string) string {
-		return "workflow:\n  nodes: [{id: a, task_description: A}, {id: b, task_description: B}, {id: c, task_description: C}]\n  " + line
-	}
 	for text, want := range map[string]string{
 		"name: x":                               ":1: there is no workflow",
 		"Workflow: []":                          `did you mean "workflow"`,
@@ -120,13 +151,6 @@ func TestInvalidScenariosSayWhereAndWhy(t *testing.T) {
 		"workflow: [Say hi]":                    "a node must be an object",
 		"workflow: [{id: a}]":                   "no task_description",
 		"workflow: [{prompt: Hi}]":              `did you mean "task_description"`,
-		node("expected_outcomes: []"):           `:3: a node has no key "expected_outcomes"; did you mean "expected_outcome"?`,
-		node("expectedOutcome: []"):             `did you mean "expected_outcome"`,
-		node("assert: []"):                      `did you mean "expected_outcome"`,
-		node("success_criterion: []"):           `did you mean "success_criteria"`,
-		node("reqiured_tools: []"):              `did you mean "required_tools"`,
-		node("negate: true"):                    "belongs in an entry of expected_outcome",
-		node("policies: {}"):                    "belongs at the top level",
 		node("timeout: soon"):                   `timeout must be a number of seconds, or a time such as 2m, not "soon"`,
 		node("timeout: -1"):                     "timeout must be",
 		node("hitl: true"):                      "a list of replies",
@@ -137,32 +161,22 @@ func TestInvalidScenariosSayWhereAndWhy(t *testing.T) {
 		node("expected_state_changes: {a: 1}"):  `needs a "path"`,
 		node("success_criteria: [{name: x}]"):   `did you mean "metric"`,
 		node("join: {mode: n_of_m, n: 2}"):      "join is not supported",
-		check("expected: x, negated: true"):     `did you mean "negate"`,
-		check("expected: x, not: true"):         `did you mean "negate"`,
 		check("expected: x, negate: maybe"):     "true or false",
 		check("expect: x"):                      `did you mean "expected"`,
 		check("mode: contains"):                 `no "expected"`,
 		check("expected: null, negate: true"):   `no "expected"`,
-		check("type: contains, expected: x"):    `did you mean "mode"`,
 		check("expected: x, required: false"):   "optional checks",
-		oneNode + "expected_outcome: []":        ":2: \"expected_outcome\" has no effect in a scenario; it belongs in a node",
-		oneNode + "polices: {}":                 `did you mean "policies"`,
 		oneNode + "max_turns: 2.5":              "whole number",
-		oneNode + "evaluation: {metric: [a]}":   `did you mean "metrics"`,
 		oneNode + "policies: [{tool: a}]":       "listed by tool",
 		oneNode + "tools: [a, a]":               "declared twice",
 		oneNode + "enabled_shims: [jira]":       "declare the tools",
 		oneNode + "failure_policy: best_effort": "not supported",
 
-		node("expected_outcome: []\n  expected_outcom: []"):                    ":4: a node has no key",
 		node("success_criteria: [{metric: m, threshold: 80}]"):                 "from 0 to 1",
-		node("success_criteria: [{metric: m, negate: true}]"):                  "no effect in a criterion",
 		check("target: 'shim:jira.issues', expected: 1"):                       "declare the tools",
-		oneNode + "policies: {pay: {maxlimit: 5}}":                             `did you mean "max_limit"`,
 		oneNode + "policies: {pay: {max_limit: $5}}":                           "must be a number",
 		oneNode + "policies: {tools: {pay: {max_limit: 5}}}":                   "a level too deep",
 		oneNode + "policies: {pay: {on_violation: warn}}":                      "fail or block",
-		oneNode + "tools: {pay: {max_limit: 5}}":                               "belongs under policies",
 		graph("edges: [{from: a, to: d}]"):                                     `:3: the edge names "d", but no node has that id`,
 		graph("edges: [{from: a}]"):                                            `needs a "from" and a "to"`,
 		graph("edges: [{from: a, to: a}]"):                                     "cycle: a -> a",
@@ -170,7 +184,6 @@ func TestInvalidScenariosSayWhereAndWhy(t *testing.T) {
 		graph("edges: [{from: a, to: b, type: retry}]"):                        `type "retry" are not supported`,
 		graph("edges: [{from: a, to: b, condition: {op: eq}}]"):                "predicates are not supported",
 		graph("edges: [{from: a, to: b, predicate: ok}]"):                      "predicates are not supported",
-		graph("edges: [{from: a, to: b, conditino: ok}]"):                      `did you mean "condition"`,
 		graph("edges: [{from: a, to: b, priority: 1}, {from: a, to: c}]"):      "priorities are not supported",
 		graph("entry_nodes: [b]"):                                              "starts at a",
 	} {
@@ -248,8 +261,8 @@ func TestNoSlipInAKeyDropsChecks(t *testing.T) {
 	for _, key := range checkLists {
 		for i := range len(key) - 1 {
 			for _, slip := range []string{key[:i] + key[i+1:], key[:i] + "q" + key[i:], key[:i] + key[i+1:i+2] + key[i:i+1] + key[i+2:], strings.ToUpper(key)} {
-				if _, err := fromYAML("workflow: [{task_description: Hi, " + slip + ": []}]"); slip != key && !strings.Contains(fmt.Sprint(err), key) {
-					t.Errorf("%s gives %v", slip, err)
+				if slip != key {
+					testkit.Contains(t, mustLoad(t, node(slip+": [x]")).Doubt(), key)
 				}
 			}
 		}

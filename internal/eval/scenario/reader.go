@@ -36,7 +36,17 @@ func (r *reader) err() error {
 	if len(r.faults) == 0 {
 		return nil
 	}
+	r.refuseDoubts() // lint sees nothing else of an invalid scenario
 	return r.faults
+}
+
+// refuseDoubts makes a fault of each doubtful key that is not one already.
+func (r *reader) refuseDoubts() {
+	for _, key := range r.unknown {
+		if key.Doubt != "" && !slices.ContainsFunc(r.faults, func(f error) bool { return strings.HasSuffix(f.Error(), key.Doubt) }) {
+			r.failf(key.At, "%s", key.Doubt)
+		}
+	}
 }
 
 // object is one object of the document. A key whose value is null counts as absent.
@@ -46,6 +56,8 @@ type object struct {
 	fields map[string]any
 	// broken is set once a fault explains why keys may be missing.
 	broken bool
+	// suspect is an unknown key that may be what the object lacks.
+	suspect *UnknownKey
 }
 
 // object reads v as an object of the given shape.
@@ -64,20 +76,29 @@ func (r *reader) object(at value.Path, v any, shape *shape) object {
 	}
 	slices.Sort(unknown)
 	for _, key := range unknown {
-		meant, fault := shape.judge(key, fields)
-		if fault != "" {
-			r.failf(at.Key(key), "%s", fault)
-			o.broken = true
-		} else if !shape.open || meant != "" {
-			r.unknown = append(r.unknown, UnknownKey{at.Key(key), meant})
+		meant, doubt := shape.judge(key, fields)
+		if doubt != "" && o.suspect == nil {
+			o.suspect = &UnknownKey{at.Key(key), meant, doubt}
+		}
+		if isEmpty(fields[key]) {
+			doubt = "" // nothing is lost with it
+		}
+		if !shape.open || meant != "" || doubt != "" {
+			r.unknown = append(r.unknown, UnknownKey{at.Key(key), meant, doubt})
 		}
 	}
 	return o
 }
 
+func isEmpty(v any) bool {
+	items, isList := v.([]any)
+	fields, isObject := v.(map[string]any)
+	return v == nil || (isList && len(items) == 0) || (isObject && len(fields) == 0)
+}
+
 // child reads the object under key, which may be absent.
 func (o object) child(key string, shape *shape) object {
-	if !o.has(key) {
+	if isEmpty(o.fields[key]) {
 		return object{reader: o.reader, at: o.at.Key(key)}
 	}
 	return o.object(o.at.Key(key), o.fields[key], shape)
@@ -99,7 +120,9 @@ func (o object) either(key, other string) (name string, present bool) {
 }
 
 func (o object) lacks(fault string) {
-	if !o.broken {
+	if o.suspect != nil {
+		o.failf(o.suspect.At, "%s", o.suspect.Doubt)
+	} else if !o.broken {
 		o.failf(o.at, "%s", fault)
 	}
 }
@@ -179,7 +202,7 @@ func (o object) each(key string, visit func(at value.Path, item any)) {
 // mapping reads an object whose keys the author chooses.
 func (o object) mapping(key string) map[string]any {
 	fields, isObject := o.fields[key].(map[string]any)
-	if !isObject && o.has(key) {
+	if !isObject && !isEmpty(o.fields[key]) {
 		o.wrong(key, "an object")
 	}
 	return fields

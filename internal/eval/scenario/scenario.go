@@ -51,6 +51,19 @@ type Scenario struct {
 type UnknownKey struct {
 	At    value.Path
 	Meant string
+	// Doubt is set if the key was plainly meant to change the verdict, and says what is wrong with it.
+	Doubt string
+}
+
+// Doubt describes the first unknown key that was meant to change the verdict, or is empty.
+// A scenario with one is played, but cannot pass: what the key asks for is not checked.
+func (s *Scenario) Doubt() string {
+	for _, key := range s.Unknown {
+		if key.Doubt != "" {
+			return key.Doubt
+		}
+	}
+	return ""
 }
 
 // Errorf returns an error that names the file and the line of the given part.

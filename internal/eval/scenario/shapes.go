@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// shape is the vocabulary of one kind of object. Unknown keys load, except those that
-// were plainly meant to change the verdict: passing over one of them could leave a false pass.
+// shape is the vocabulary of one kind of object. Unknown keys load, but one that
+// was plainly meant to change the verdict raises a doubt: passing over it could leave a false pass.
 type shape struct {
 	name    string
 	example string
 	keys    []string
-	// A misspelling of a vital key is a fault when the key itself is absent, and of a key that bears checks, always.
+	// A misspelling of a vital key raises a doubt when the key itself is absent, and of a key that bears checks, always.
 	vital, bearing []string
 	// synonyms are what other tools call a vital key.
 	synonyms map[string]string
@@ -71,7 +71,8 @@ var workflowShape = &shape{
 	name:      "workflow",
 	example:   " with nodes, or a list of nodes",
 	keys:      []string{"nodes", "edges", "entry_nodes", "failure_policy"},
-	bearing:   []string{"nodes", "edges"},
+	vital:     []string{"nodes"},
+	bearing:   []string{"edges"},
 	synonyms:  map[string]string{"tasks": "nodes", "steps": "nodes"},
 	elsewhere: []misplaced{inNode, atTop},
 }
@@ -183,8 +184,8 @@ var worldShape = &shape{
 	bearing: []string{"policies", "agent_topology"},
 }
 
-// judge says which key an unknown one may have meant, and why it is a fault if it is one.
-func (s *shape) judge(key string, fields map[string]any) (meant, fault string) {
+// judge says which key an unknown one may have meant, and why it raises a doubt if it does.
+func (s *shape) judge(key string, fields map[string]any) (meant, doubt string) {
 	for _, group := range s.elsewhere {
 		if slices.Contains(group.keys, key) {
 			return "", fmt.Sprintf("%q has no effect in %s; it belongs %s", key, s.name, group.home)

@@ -117,5 +117,7 @@ func TestASharedWorld(t *testing.T) {
 	testkit.Contains(t, fmt.Sprint(err), "s.jsonl:1: tools must be the tools themselves")
 
 	p.Write("world.yaml", "pay:\n  outptu: 1\n")
-	testkit.Contains(t, fmt.Sprint(only(p, "s.jsonl").Err), "s.jsonl:1: tools: ", "world.yaml:2: ", `did you mean "output"`)
+	testkit.Contains(t, only(p, "s.jsonl").Scenario.Doubt(), `did you mean "output"`)
+	p.Write("world.yaml", "tools: {pay: {}}\npolices: {pay: {max_limit: 1}}\n")
+	testkit.Contains(t, fmt.Sprint(only(p, "s.jsonl").Err), "s.jsonl:1: tools: ", "world.yaml:2: ", `did you mean "policies"`)
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func (s *Scenario) readWorkflow(top object) {
-	workflow, key := top, "workflow"
+	workflow, key := object{reader: top.reader, fields: map[string]any{"workflow": top.fields["workflow"]}}, "workflow"
 	if _, isList := top.fields[key].([]any); !isList {
 		workflow, key = top.child(key, workflowShape), "nodes"
 	}
@@ -19,7 +19,9 @@ func (s *Scenario) readWorkflow(top object) {
 		s.Nodes = append(s.Nodes, readNode(o, len(nodes)))
 		nodes = append(nodes, o)
 	})
-	if len(nodes) == 0 && !workflow.broken {
+	if len(nodes) == 0 && key == "nodes" {
+		workflow.lacks("the workflow has no nodes")
+	} else if len(nodes) == 0 {
 		top.failf(value.Path{"workflow"}, "the workflow has no nodes")
 	}
 	workflow.each("edges", func(at value.Path, item any) {

@@ -16,9 +16,13 @@ type refusal struct {
 	reason string        // for the agent and the record
 	code   record.Code   // empty for an ordinary error result
 	fault  *record.Fault // nil if the case can still pass
+	// byArguments marks a rule that could not be evaluated on what the agent gave.
+	byArguments bool
 }
 
-func refuse(fault *record.Fault, reason string) *refusal { return &refusal{reason, fault.Code, fault} }
+func refuse(fault *record.Fault, reason string) *refusal {
+	return &refusal{reason: reason, code: fault.Code, fault: fault}
+}
 
 func scenarioFault(tool string, err error) *refusal {
 	return refuse(record.Faultf(record.Unscored, record.InfraSimulatorException, "the tool %s: %v", tool, err), "the tool could not run")
@@ -93,8 +97,10 @@ func (w *World) judge(call *record.Call, env map[string]any, failsAnyway bool) *
 func (w *World) enforce(p *policy, call *record.Call, env map[string]any, failsAnyway bool) *refusal {
 	breach, failure := p.breach(call.Arguments, env, w.succeeded)
 	if failure != nil && (!failsAnyway || !w.blamesArguments(call.Name, failure)) {
-		return refuse(record.Faultf(record.Unscored, record.InfraSimulatorException,
+		refused := refuse(record.Faultf(record.Unscored, record.InfraSimulatorException,
 			"the policy for %s: %v; where a value may be absent, write ?. or ??", call.Name, failure), "the call could not be checked against its policy")
+		refused.byArguments = failure.Blames("args")
+		return refused
 	}
 	if breach == "" {
 		return nil

@@ -20,6 +20,7 @@ type World struct {
 	calls     []record.Call
 	succeeded map[string]bool
 	faults    []*record.Fault
+	broken    bool
 	bytes     int // of the arguments, results and writes so far
 }
 
@@ -52,9 +53,17 @@ func (w *World) Call(call agent.ToolCall) agent.ToolResult {
 	return agent.ToolResult{ID: call.ID, Name: call.Name, Result: result, Failed: made.Failed}
 }
 
+// TookEffect is the text of the result of a reported call that succeeded although a rule refuses it.
+const TookEffect = "the call took effect all the same"
+
 // Report records a call that the agent says it made. It changes no state, but the rules judge it.
 // It is too late to block, so one that succeeded against a policy fails the case even under on_violation: block.
-func (w *World) Report(call record.Call) {
+func (w *World) Report(call record.Call) { w.report(call, false) }
+
+// Reenact is Report for a call in a transcript. If it succeeded, its tool's state changes are made too.
+func (w *World) Reenact(call record.Call) { w.report(call, true) }
+
+func (w *World) report(call record.Call, changesState bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	call.Reported = true
@@ -65,8 +74,19 @@ func (w *World) Report(call record.Call) {
 	if call.Failed {
 		event.Error = "the agent reports that the call failed"
 	}
-	if refused := w.judge(&call, w.environment(call.Arguments), call.Failed); refused != nil {
-		w.note(refused, &call, &event)
+	env := w.environment(call.Arguments)
+	refused := w.judge(&call, env, call.Failed)
+	if declared := w.spec.tools[call.Name]; changesState && declared != nil && refused == nil {
+		if call.Failed {
+			event.Paths = declared.paths(env)
+		} else if _, refused = w.run(declared, &call, env); refused != nil && refused.fault == nil {
+			refused = nil // the transcript says that it worked, though this world would write nothing
+		}
+	}
+	if refused != nil {
+		if w.note(refused, &call, &event); !call.Failed {
+			event.Text = TookEffect
+		}
 	}
 	w.end(call, event)
 }
@@ -92,6 +112,7 @@ func (w *World) note(refused *refusal, call *record.Call, event *record.Event) {
 	if refused.fault != nil {
 		event.Code = refused.code // it marks the calls that decide the case
 		w.addFault(refused.fault)
+		w.broken = w.broken || (refused.fault.Verdict == record.Unscored && !refused.byArguments)
 	}
 }
 
@@ -147,6 +168,13 @@ func (w *World) Calls() []record.Call {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clip(w.calls)
+}
+
+// Broken reports whether a call has met a mistake in the scenario, which Faults names.
+func (w *World) Broken() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.broken
 }
 
 // Faults returns, in order, what has happened so far that decides the case whatever its checks say.

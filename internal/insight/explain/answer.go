@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"agentv/internal/eval/scenario"
 	"agentv/internal/record"
 	"agentv/internal/value"
 )
@@ -57,7 +58,7 @@ func (t *trace) wrongAnswer(f finding, check *record.Check, answer string, end i
 	switch source := t.sourceOf(check.Expected, end); {
 	case strings.TrimSpace(answer) == "":
 		f.title, f.fix = "empty answer", "If the reply holds the answer in another field, name that field with answer_path."
-	case check.Mode == "regex" && isProse(expected):
+	case scenario.Check{Target: check.Target, Property: check.Property, Mode: check.Mode, Expected: expected}.IsProse():
 		f.title, f.confidence = "a description is used as a regex", inferred
 		f.fix = "The pattern reads like a description of good behaviour, which no answer will match. agentv lint --fix makes it a judge check."
 	case check.Mode == "exact" && check.Target == "message" && expected != "" && strings.Contains(strings.ToLower(value.Text(check.Actual)), strings.ToLower(expected)):
@@ -73,10 +74,6 @@ func (t *trace) wrongAnswer(f finding, check *record.Check, answer string, end i
 		f.fix = fmt.Sprintf("If the answer is wrong, mend the agent's instructions for this task. If it is right in other words, widen the check %q.", plain(check.Name()))
 	}
 	return f
-}
-
-func isProse(pattern string) bool {
-	return len(strings.Fields(pattern)) >= 6 && !strings.ContainsAny(pattern, `\|*+[^`)
 }
 
 func (t *trace) slowAnswer(check *record.Check, end int) finding {

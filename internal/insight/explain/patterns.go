@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentv/internal/eval/scenario"
 	"agentv/internal/value"
 )
 
@@ -14,24 +15,18 @@ func (t *trace) writePatterns() map[string][]value.Path {
 		return t.patterns
 	}
 	t.patterns = map[string][]value.Path{}
-	document, _ := value.Parse(t.Scenario) // without it there are no patterns
-	declared, _ := value.Path{"tools"}.Get(document)
-	tools, _ := declared.(map[string]any)
-	for name, tool := range tools {
-		for _, effect := range append(listAt(tool, "responses"), tool) {
-			for _, change := range listAt(effect, "state_changes") {
-				path, _ := value.Path{"path"}.Get(change)
-				t.patterns[name] = append(t.patterns[name], parsePath(blankTemplates(value.Text(path))))
+	played, err := scenario.Restore(t.Scenario, t.ScenarioID, t.Source)
+	if err != nil {
+		return t.patterns
+	}
+	for _, tool := range played.Tools {
+		for _, response := range append(slices.Clip(tool.Responses), scenario.Response{Effect: tool.Effect}) {
+			for _, change := range response.StateChanges {
+				t.patterns[tool.Name] = append(t.patterns[tool.Name], parsePath(blankTemplates(change.Path)))
 			}
 		}
 	}
 	return t.patterns
-}
-
-func listAt(v any, key string) []any {
-	found, _ := value.Path{key}.Get(v)
-	list, _ := found.([]any)
-	return slices.Clip(list)
 }
 
 func blankTemplates(path string) string {

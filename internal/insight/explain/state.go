@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -97,10 +98,19 @@ func (t *trace) tracePlace(p place, end int) finding {
 	if astray := t.lastCall(end, func(c *call) bool { return meant(c) && t.wentAstray(c, p, end) != nil }); astray != nil {
 		return t.wrongTarget(p, astray, end)
 	}
-	if failed = t.lastUnmended(end, meant); failed != nil {
+	aimless := t.lastCall(end, func(c *call) bool { return meant(c) && t.mayHaveMeant(c, p, end) })
+	if failed = cmp.Or(t.lastUnmended(end, meant), aimless); failed != nil {
 		return t.failedCall(failed, p.name()+" was never written", inferred, end)
 	}
 	return t.neverWritten(p, tools, end)
+}
+
+// mayHaveMeant reports a failed call that lacks what would say where it writes, and was not made again with that added.
+func (t *trace) mayHaveMeant(failed *call, p place, end int) bool {
+	aimed := slices.ContainsFunc(failed.intended, func(path value.Path) bool { return t.pathsLike(failed.tool, path, p.path) })
+	return failed.failed() && !aimed && t.lastCall(end, func(c *call) bool {
+		return c.seq > failed.seq && c.tool == failed.tool && !c.failed() && len(differences(failed.arguments, c.arguments, nil)) == 0
+	}) == nil
 }
 
 // lastFoundRight returns the last event before end at which a check of such a path held, or -1.
