@@ -47,9 +47,10 @@ func (o *output) style(code, text string) styled {
 
 func (o *output) verdict(v record.Verdict) styled {
 	code := yellow
-	if v == record.Pass {
+	switch v {
+	case record.Pass:
 		code = green
-	} else if v == record.Fail {
+	case record.Fail:
 		code = red
 	}
 	return o.style(code, strings.ToUpper(string(v)))

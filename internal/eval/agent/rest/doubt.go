@@ -17,6 +17,8 @@ func (m *message) doubt(words vocabulary, values []string) string {
 		return "a reply with no content of its own"
 	case s.overridden || s.meaning == decided:
 		return ""
+	case s.meaning != finished && m.answer.thin() && namesAJob(m.jobID()) && m.announcesWork():
+		return "a job that was only acknowledged"
 	case s.meaning != finished:
 		if inner := words.innerFailure(m.layers); inner.meaning == failed {
 			return fmt.Sprintf("%s: %s", inner.path(), inner.word())

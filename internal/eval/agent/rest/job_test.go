@@ -108,6 +108,7 @@ func TestPolling(t *testing.T) {
 				"/agents/status/r1": {`{"status": "completed"}`}, "/agents/results/r1": {`{"summary": "a"}`},
 			},
 		},
+		"an id by another name": {first: with(202, `{"ticket": "t1"}`), gets: script{"/openapi.json": {gets("/tickets/{ticket}")}, "/tickets/t1": {done}}},
 		"an id in the query": {
 			first: `{"job_id": "j 1"}`,
 			gets:  script{"/openapi.json": {document(`"/agent": {"post": {}}, "/check": {"get": {"parameters": [{"name": "job_id", "in": "query", "required": true}]}}`)}, "/check": {done}},

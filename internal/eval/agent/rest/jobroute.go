@@ -69,11 +69,11 @@ func (c *contract) jobRoute(m *message, sent map[string]any, kind routeKind) lin
 	bestScore, jobID := 0, m.jobID()
 	for _, get := range c.gets {
 		id, score := m.layers.first(foldKey(get.idName)), 1+get.affinity
-		ownName := isScalar(id.value) && isID(id.key) && foldKey(id.key) != "id" && !notOfAJob(foldKey(id.key)) && !value.Equal(sent[id.key], id.value)
+		ownName := isScalar(id.value) && (isID(id.key) || m.accepted()) && foldKey(id.key) != "id" && !notOfAJob(foldKey(id.key)) && !value.Equal(sent[id.key], id.value)
 		switch {
 		case kind == resultRoute && !get.isResult:
 			continue
-		case ownName && (get.affinity > 0 || id.path() == jobID.path()):
+		case ownName && (get.affinity > 0 || id.path() == jobID.path() || jobID.value == nil):
 			score += 8
 		case jobID.value != nil && (get.affinity > 0 || foldKey(get.idName) == "id" && sharesNoun(get.template, jobID.key)):
 			id = jobID

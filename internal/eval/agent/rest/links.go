@@ -78,8 +78,8 @@ func (m *message) statedPoll() link {
 	for _, name := range [...]string{"Operation-Location", "Azure-AsyncOperation", "Location"} {
 		if found := linkTo(m.URL, name, m.Header.Get(name), true); found.url != nil {
 			// Beside a message that could be the answer, a Location may only name what the request made.
-			if said, ok := m.answer.value.(string); ok && name == "Location" {
-				found.toJob = namesAJob(m.jobID()) || mentions(said, "queued started accepted submitted scheduled processing")
+			if _, isText := m.answer.value.(string); isText && name == "Location" {
+				found.toJob = namesAJob(m.jobID()) || m.announcesWork()
 			}
 			return found
 		}

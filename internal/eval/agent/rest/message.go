@@ -62,6 +62,11 @@ func notAnAnswer(response *httpclient.Response) error {
 
 func (m *message) accepted() bool { return m.Status == http.StatusAccepted }
 
+// announcesWork is true of an answer such as "Job queued".
+func (m *message) announcesWork() bool {
+	return mentions(record.Clip(textOf(m.answer.value), 200), "queued started accepted submitted scheduled processing")
+}
+
 // isReceipt is true of a body that holds nothing but ids, addresses, times, progress and our own input.
 func (m *message) isReceipt() bool {
 	if _, isObject := m.body.(map[string]any); !isObject {

@@ -50,6 +50,7 @@ func TestRepliesWithNothingToPoll(t *testing.T) {
 		{with(202, `{"status": "completed", "answer": "a"}`), "final_answer: a"},
 
 		// Answers in doubt.
+		{`{"job_id": "j1", "message": "Job submitted"}`, "final_answer?: Job submitted"},
 		{`{"status": "LOAN_FROZEN", "message": "m"}`, "final_answer?: m"},
 		{`{"status": "We could not reach the model in time", "message": "m"}`, "final_answer?: m"},
 		{`{"status": "completed", "answer": "a", "error": "step 2 failed"}`, "final_answer?: a"},
