@@ -58,7 +58,7 @@ func Explain(ctx context.Context, run record.Stored) (*Run, error) {
 		if run.Run.Kind == record.InspectionRun {
 			r.Clusters = nil // each case is a retry of the one before, and the last counts
 			clear(known)
-		} else if passed(line) {
+		} else if Passed(line) {
 			continue
 		}
 		c, err := record.DecodeCase(line)
@@ -91,8 +91,8 @@ func newRun(run record.Run) *Run {
 	return &Run{RunID: run.ID, Status: "explained", RunStatus: run.Status, Planned: run.Planned, Totals: run.Totals}
 }
 
-// passed spares the decoding of most records. A case's own verdict is the first in its record, and quotes in text are escaped.
-func passed(line []byte) bool {
+// Passed reads a record's verdict without decoding it. A case's own verdict is the first in its record, and quotes in text are escaped.
+func Passed(line []byte) bool {
 	_, verdict, _ := bytes.Cut(line, []byte(`"verdict":`))
 	return bytes.HasPrefix(verdict, []byte(`"pass"`))
 }

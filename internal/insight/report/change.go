@@ -63,8 +63,8 @@ func (c Changes) Facts() []Fact {
 			verdict = "significant"
 		}
 		facts = append(facts,
-			Fact{"pass rate", fmt.Sprintf("%s to %s in the scenarios that both have (%d)", Percent(compared.Before.Rate()), Percent(compared.After.Rate()), compared.Paired)},
-			Fact{"change", Change(*compared.Change)},
+			Fact{"pass rate", fmt.Sprintf("%s to %s in the scenarios that both have (%d)", stats.Percent(compared.Before.Rate()), stats.Percent(compared.After.Rate()), compared.Paired)},
+			Fact{"change", compared.Change.String()},
 			Fact{"overall drop", fmt.Sprintf("%s (p = %.2g)", verdict, compared.PValue)})
 	}
 	return facts

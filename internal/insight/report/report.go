@@ -1,4 +1,4 @@
-// Package report writes runs and comparisons as JSON, JUnit, Markdown and plain lines.
+// Package report writes runs and comparisons as JSON, JUnit, Markdown, HTML and plain lines.
 package report
 
 import (
@@ -35,6 +35,7 @@ func formats() []format {
 		{".json", (*Report).writeJSON},
 		{".xml", (*Report).writeJUnit},
 		{".md", (*Report).writeMarkdown},
+		{".html", (*Report).writeHTML},
 	}
 }
 

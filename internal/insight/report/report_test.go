@@ -141,6 +141,6 @@ func TestMarkdownFitsAComment(t *testing.T) {
 func TestPercentHidesNoCase(t *testing.T) {
 	t.Parallel()
 	for share, want := range map[float64]string{0: "0%", 0.00001: "0.1%", 0.5: "50%", 0.99999: "99.9%", 1: "100%"} {
-		testkit.Equal(t, fmt.Sprint(share), Percent(share), want)
+		testkit.Equal(t, fmt.Sprint(share), stats.Percent(share), want)
 	}
 }

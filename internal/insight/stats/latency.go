@@ -45,3 +45,28 @@ func (h histogram) percentiles() Latency {
 	}
 	return Latency{nearestRank(50), nearestRank(90), nearestRank(95), nearestRank(99), nearestRank(100)}
 }
+
+// Bin counts the cases whose latency lies between two bounds, in milliseconds.
+type Bin struct {
+	From, To float64
+	Count    int
+}
+
+// bins spreads the latencies over a logarithmic scale that spans at least a factor of two.
+func (h histogram) bins() []Bin {
+	values := slices.Sorted(maps.Keys(h))
+	if len(values) == 0 {
+		return nil
+	}
+	bins := make([]Bin, 32)
+	low := float64(max(values[0], 1))
+	step := math.Log(max(2, float64(values[len(values)-1])/low)) / float64(len(bins))
+	for i := range bins {
+		bins[i].From, bins[i].To = low*math.Exp(step*float64(i))/1000, low*math.Exp(step*float64(i+1))/1000
+	}
+	for microseconds, count := range h {
+		i := int(math.Log(max(1, float64(microseconds)/low)) / step)
+		bins[min(i, len(bins)-1)].Count += count
+	}
+	return bins
+}

@@ -30,6 +30,7 @@ type Summary struct {
 	Flaky      []Trial `json:"flaky"`
 
 	Latency     Latency       `json:"latency_ms,omitzero"`
+	LatencyBins []Bin         `json:"-"`
 	AgentTokens record.Tokens `json:"agent_tokens"`
 	JudgeTokens record.Tokens `json:"judge_tokens"`
 
@@ -144,7 +145,7 @@ func (a *Accumulator) Summary(planned int) Summary {
 	s.PassRate, s.Interval = a.overall.Rate(), a.overall.interval()
 	s.PassAtK, s.PassHatK = a.attempts.estimates()
 	s.Attempts = len(s.PassAtK)
-	s.Latency = a.latencies.percentiles()
+	s.Latency, s.LatencyBins = a.latencies.percentiles(), a.latencies.bins()
 	s.ByIndustry, s.ByTag = a.industries.list(), a.tags.list()
 	for _, group := range a.mutations.list() {
 		mutation := MutationGroup{Group: group}
