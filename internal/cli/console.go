@@ -11,6 +11,7 @@ import (
 	"agentv/internal/app"
 	"agentv/internal/httpserver"
 	"agentv/internal/web/api"
+	"agentv/internal/web/console"
 )
 
 type consoleFlags struct {
@@ -80,5 +81,5 @@ func serveConsole(ctx context.Context, s *session, flags consoleFlags) error {
 
 // consoleHandler joins everything that the server serves.
 func consoleHandler(options api.Options) (http.Handler, error) {
-	return api.New(options)
+	return console.New(options)
 }

@@ -55,7 +55,7 @@ func New(options Options) (*Server, error) {
 	s := &Server{
 		Server: httpserver.New(httpserver.Options{
 			Title: "agentv Integrator API", Version: options.App.Version, Errors: httpserver.PlainErrors,
-			Authorized: authorized, StatusOf: statusOf, Log: options.Log,
+			Authorized: authorized, StatusOf: StatusOf, Log: options.Log,
 		}),
 		app: options.App, runs: options.Runs, origins: listed, audits: newPublicAudits(options.App, authorized),
 		started: time.Now(), log: cmp.Or(options.Log, slog.Default()),
@@ -79,7 +79,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func statusOf(err error) int {
+// StatusOf gives the status for an error of package app, or 0 if the server is at fault.
+func StatusOf(err error) int {
 	_, isInput := errors.AsType[*app.InputError](err)
 	_, modelFailed := errors.AsType[*prd.ModelError](err)
 	switch {
