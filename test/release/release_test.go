@@ -27,13 +27,11 @@ func release(t *testing.T, p *testkit.Project, args ...string) *exec.Cmd {
 	return command
 }
 
-func succeed(t *testing.T, command *exec.Cmd) string {
+func succeed(t *testing.T, command *exec.Cmd) {
 	t.Helper()
-	output, err := command.CombinedOutput()
-	if err != nil {
+	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %v\n%s", command.Args, err, output)
 	}
-	return string(output)
 }
 
 func TestTheArchiveWorksOutsideTheCheckout(t *testing.T) {
