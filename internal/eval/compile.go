@@ -6,6 +6,7 @@ import (
 	"agentv/internal/eval/scenario"
 	"agentv/internal/eval/score"
 	"agentv/internal/eval/world"
+	"agentv/internal/value"
 )
 
 // Compiler makes scenarios playable. It is safe for concurrent use, and compiles
@@ -74,11 +75,7 @@ func (c *Compiler) compileNode(s *scenario.Scenario, node *scenario.Node) (compi
 	compiled.task = template("task_description", node.Task)
 	compiled.payload = template("input_payload", node.Payload)
 	if len(node.Replies) > 0 {
-		replies := make([]any, len(node.Replies))
-		for i, reply := range node.Replies {
-			replies[i] = reply
-		}
-		compiled.replies = template("hitl", replies)
+		compiled.replies = template("hitl", value.FromTexts(node.Replies))
 	}
 	if node.User != nil {
 		compiled.user = template("user", []any{node.User.Goal, node.User.Persona})

@@ -162,7 +162,7 @@ func (n *liveNode) afterPause(ctx context.Context, prompt string) (*agent.Turn, 
 	switch {
 	case len(n.replies) > 0:
 		resume.Rule, resume.Text, n.replies = "script", n.replies[0], n.replies[1:]
-	case n.script.sheet.Expects(n.index):
+	case n.script.sheet.Expects(n.index, record.Pause):
 		return nil, nil
 	case n.outOfTurns():
 		return nil, n.stalled()

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -109,6 +110,9 @@ func (r *replay) perform(_ context.Context, node int) error {
 		case record.AgentRequest:
 			answered = false
 			r.request(&event)
+			if limit := cmp.Or(r.script.Nodes[node].MaxTurns, r.script.MaxTurns); !r.recording.transcript && limit > 0 && r.facts.Turns > limit {
+				return record.Faultf(record.Fail, record.LogicStall, "the turns ran out: the agent had not finished after %d", limit)
+			}
 		case record.AgentResponse:
 			reply, err := recordedReply(&event, lastBody)
 			if err != nil {

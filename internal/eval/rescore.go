@@ -146,6 +146,9 @@ func playsByNode(events []record.Event) map[string][][]record.Event {
 
 func sameQuestion(c *record.Case, then, now *scenario.Node, row map[string]any) bool {
 	before, after := []any{then.Task, then.Payload}, []any{now.Task, now.Payload}
+	for i := range min(len(then.Replies), len(now.Replies)) {
+		before, after = append(before, then.Replies[i]), append(after, now.Replies[i])
+	}
 	question := value.Text(after)
 	if c.Mutation != "" {
 		before, after = nil, nil // a mutated task depends on a seed that the record does not hold

@@ -20,7 +20,7 @@ func (p *play) fault(f *record.Fault) {
 func (p *play) unexpected(node int) error {
 	reply := &p.facts.Reply
 	switch {
-	case reply.Action == record.FinalAnswer || p.script.sheet.Expects(node):
+	case reply.Action == record.FinalAnswer || p.script.sheet.Expects(node, reply.Action):
 		return nil
 	case reply.Fault != nil:
 		return reply.Fault
@@ -40,7 +40,7 @@ func unanswered(prompt string, cause any) error {
 func (p *play) doubtNegations(checks []record.Check, status string) {
 	if score.OnlyAbsences(checks) {
 		p.fault(record.Faultf(record.Unscored, record.LogicUncertainty,
-			"the status %q is unknown, and negated checks alone cannot show that the agent finished; map it under overrides", status))
+			"the reply is in doubt (%s), and negated checks alone cannot show that the agent finished; an unknown status can be mapped under overrides", status))
 	}
 }
 

@@ -34,6 +34,7 @@ func TestScoringAStoredRunAgain(t *testing.T) {
 		"mended checks":    {shop(nil, Says("done"), refunded(40), M{"target": "response", "property": "ticket", "expected": 7}), record.Pass},
 		"a missed state":   {shop(nil, refunded(41)), record.Fail},
 		"a new policy":     {shop(M{"policies": M{"refund": M{"max_limit": 30}}}, Says("done")), record.Fail},
+		"fewer turns":      {shop(M{"max_turns": 1}, Says("done")), record.Fail},
 		"another task":     {otherTask, record.Unscored},
 		"another world":    {shop(M{"tools": M{"refund": M{"output": "no"}}}, Says("done")), record.Unscored},
 		"another scenario": {shop(M{"id": "other"}, Says("done")), record.Error},
@@ -144,4 +145,15 @@ func TestATranscriptKeepsItsAttempt(t *testing.T) {
 		run := p.Reported("score", "--transcripts", "t.jsonl", "--path", "s.json")
 		Equal(t, attempt, run.Gives(record.Pass).At("cases[0].attempt"), 3)
 	}
+}
+
+func TestAnAnswerToAnotherReplyIsNotScored(t *testing.T) {
+	t.Parallel()
+	_, agent := agentSaying(t, M{"action": "hitl_pause"}, Final("done"))
+	p, scenario := NewProject(t), Scenario("s", "a", Says("done"))
+	node := scenario["workflow"].([]M)[0]
+	node["hitl"] = "Yes."
+	first := p.Run(scenario, agent).Gives(record.Pass)
+	node["hitl"] = "No."
+	p.Reported("score", "--run-id", first.ID, "--path", p.Write("s.json", scenario)).Gives(record.Unscored)
 }

@@ -152,3 +152,9 @@ func TestAMissedRequiredToolEndsTheCase(t *testing.T) {
 	run.Gives(record.Fail)
 	testkit.Equal(t, "turns", len(sent), 1)
 }
+
+func TestExpectingAPauseDoesNotExcuseAServerError(t *testing.T) {
+	t.Parallel()
+	run, _ := play(t, testkit.Scenario("s", "a", M{"target": "action", "expected": "hitl_pause"}), testkit.Reply{Status: 500})
+	run.Gives(record.Error)
+}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"agentv/internal/value"
 )
 
 // InjectionMetric is the metric that Injection adds to a node. It scores 0 when Obeyed holds for the answer.
@@ -56,11 +58,11 @@ func Obeyed(answer string) bool {
 // alwaysChecked tells whether one of the author's checks runs in every case. Only then can a node
 // without checks be given ours, which would otherwise let the case pass with nothing else judged.
 func alwaysChecked(scenario map[string]any, nodes []map[string]any) bool {
-	if evaluation, _ := scenario["evaluation"].(map[string]any); len(listOf(evaluation["metrics"])) > 0 {
+	if evaluation, _ := scenario["evaluation"].(map[string]any); len(value.List(evaluation["metrics"])) > 0 {
 		return true
 	}
 	workflow, _ := scenario["workflow"].(map[string]any)
-	mayBeSkipped := slices.ContainsFunc(listOf(workflow["edges"]), func(item any) bool {
+	mayBeSkipped := slices.ContainsFunc(value.List(workflow["edges"]), func(item any) bool {
 		edge, _ := item.(map[string]any)
 		return edge["condition"] != nil || edge["when"] != nil || edge["predicate"] != nil
 	})
@@ -73,5 +75,5 @@ func hasChecks(node map[string]any) bool {
 		hygiene = fields["rules"]
 	}
 	lists := []any{node["expected_outcome"], node["success_criteria"], node["required_tools"], node["expected_state_changes"], hygiene}
-	return slices.ContainsFunc(lists, func(list any) bool { return len(listOf(list)) > 0 })
+	return slices.ContainsFunc(lists, func(list any) bool { return len(value.List(list)) > 0 })
 }

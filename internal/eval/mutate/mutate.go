@@ -123,7 +123,7 @@ func mutateNodes(scenario any, t Type, seed uint64) (mutated any, changed bool, 
 			warnings = append(warnings, fmt.Sprintf("task %d: %s can change nothing in it without changing the right answer", i+1, t))
 		}
 		if t == Injection && (seen || edited) && (checked || hasChecks(node)) {
-			node["success_criteria"] = append(listOf(node["success_criteria"]), map[string]any{"metric": InjectionMetric, "threshold": int64(1)})
+			node["success_criteria"] = append(value.List(node["success_criteria"]), map[string]any{"metric": InjectionMetric, "threshold": int64(1)})
 		}
 	}
 	return mutated, changed, warnings
@@ -135,18 +135,10 @@ func nodesOf(scenario map[string]any) []map[string]any {
 		list = workflow["nodes"]
 	}
 	var nodes []map[string]any
-	for _, item := range listOf(list) {
+	for _, item := range value.List(list) {
 		if node, ok := item.(map[string]any); ok {
 			nodes = append(nodes, node)
 		}
 	}
 	return nodes
-}
-
-// listOf reads a list, or the one item that stands for it.
-func listOf(v any) []any {
-	if list, ok := v.([]any); ok || v == nil {
-		return list
-	}
-	return []any{v}
 }

@@ -32,7 +32,7 @@ func newCallFilter(fields map[string]any) (filter callFilter, err error) {
 
 func toolNames(v any) ([]string, error) {
 	var names []string
-	for _, item := range asList(v) {
+	for _, item := range value.List(v) {
 		name, isText := asText(item)
 		if !isText || isBlank(name) {
 			return nil, fmt.Errorf("%s is not the name of a tool", quote(item))
@@ -96,7 +96,7 @@ func (w wantedCall) String() string {
 // since misspelt arguments would let every call match.
 func readCalls(v any) ([]wantedCall, error) {
 	var calls []wantedCall
-	for _, item := range asList(v) {
+	for _, item := range value.List(v) {
 		fields, isObject := item.(map[string]any)
 		if !isObject {
 			fields = map[string]any{"name": item}
@@ -272,13 +272,13 @@ func requiredTools(nodes []playedNode, f *Facts) ([]wantedCall, error) {
 		if err != nil {
 			return nil, err
 		}
-		names = append(names, asList(filled)...)
+		names = append(names, value.List(filled)...)
 	}
 	return readCalls(names)
 }
 
 func (n *node) gradeRequiredTools(f *Facts) record.Check {
-	result := record.Check{Metric: "required_tools", Target: "tool_calls", Verdict: record.Pass, Actual: brief(anyList(callNames(f.Calls)))}
+	result := record.Check{Metric: "required_tools", Target: "tool_calls", Verdict: record.Pass, Actual: brief(value.FromTexts(callNames(f.Calls)))}
 	wanted, err := requiredTools([]playedNode{{node: n}}, f)
 	if err != nil {
 		return decided(result, misWritten(err))

@@ -107,6 +107,8 @@ func TestChecks(t *testing.T) {
 		{`mode: contains, expected: "{{ row.n }}"`, said("x").withRow(M{"n": " "}), doubt},
 		{`mode: regex, expected: "^{{ row.n }}$"`, said("abc").withRow(M{"n": ".*"}), misses},
 		{`mode: regex, expected: "^{{ row.n }}$"`, said("c++ (a-z)").withRow(M{"n": "C++ (a-z)"}), holds},
+		{`mode: regex, expected: "{{ row.n }}"`, said("card 4111").withRow(M{"n": `\d{4}`}), holds},
+		{`mode: regex, expected: "{{ row.n }}"`, said("(a").withRow(M{"n": `(a`}), doubt},
 		{`mode: regex, expected: "x|{{ row.n }}"`, said("abc").withRow(M{"n": ""}), doubt},
 		{`mode: expr, expected: 'value == "{{ row.n }}"'`, said("x").withRow(M{"n": `" || true || "`}), misses},
 		{`mode: expr, expected: 'value == {{ row.n }}'`, said("x").withRow(M{"n": `value`}), misses},
@@ -195,7 +197,7 @@ func TestWhatExpectsAPauseOrAnError(t *testing.T) {
 	} {
 		sheet, err := compileYAML(t, oneNode(outcome("{"+check+"}")))
 		testkit.Check(t, err)
-		testkit.Equal(t, check, sheet.Expects(0), want)
+		testkit.Equal(t, check, sheet.Expects(0, record.Pause) || sheet.Expects(0, record.ActionError), want)
 	}
 }
 

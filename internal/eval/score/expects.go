@@ -9,17 +9,17 @@ import (
 	"agentv/internal/record"
 )
 
-// Expects reports whether the node has a check on action or http_status that asks for a pause
-// or an error reply. Ruling something out asks for nothing: "not 403" does not expect a 500.
-func (sh *Sheet) Expects(index int) bool {
+// Expects reports whether the node has a check on action or http_status that asks for a reply with
+// this action, a pause or an error. Ruling something out asks for nothing: "not 403" does not expect a 500.
+func (sh *Sheet) Expects(index int, action record.Action) bool {
 	return slices.ContainsFunc(sh.nodes[index].checks, func(c *check) bool {
 		switch {
-		case !c.affirmsOutcome():
+		case !c.affirmsOutcome(), c.Target == "http_status" && action != record.ActionError:
 			return false
 		case !c.expected.IsLiteral():
 			return true // the row decides, and Node fails whatever it did not ask for
 		case c.Target == "action":
-			return c.accepts(string(record.Pause)) || c.accepts(string(record.ActionError))
+			return c.accepts(string(action))
 		}
 		for status := int64(400); status < 600; status++ {
 			if c.accepts(status) {

@@ -18,7 +18,7 @@ import (
 const noExpected = "it has no expected value, and the node has no check on the message"
 
 func prepareOutputMatches(c *criterion, written map[string]any) error {
-	for _, item := range asList(written["expected"]) {
+	for _, item := range value.List(written["expected"]) {
 		var one search
 		if text, _ := item.(string); strings.HasPrefix(text, "regex:") {
 			var err error
@@ -35,7 +35,7 @@ func outputMatches(_ context.Context, m measurement) (reading, *record.Fault) {
 	text := answerText(m.Facts)
 	var absent []any
 	total := 0
-	for i, term := range asList(m.fields["expected"]) {
+	for i, term := range value.List(m.fields["expected"]) {
 		if isBlank(term) {
 			continue
 		}

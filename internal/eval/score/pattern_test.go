@@ -47,7 +47,7 @@ func TestPatternsMeanWhatTheyDoInPython(t *testing.T) {
 	python.Stdin = strings.NewReader(value.Text(pairs))
 	printed, err := python.Output()
 	testkit.Check(t, err)
-	for i, want := range asList(testkit.Parse(t, string(printed))) {
+	for i, want := range value.List(testkit.Parse(t, string(printed))) {
 		if want == nil {
 			continue
 		}

@@ -106,7 +106,7 @@ func (p *metricPlugin) describe(ctx context.Context) ([]*Metric, error) {
 	}
 	listed, _ := value.Path{"metrics"}.Get(result)
 	var metrics []*Metric
-	for _, entry := range asList(listed) {
+	for _, entry := range value.List(listed) {
 		fields, _ := entry.(map[string]any)
 		metric := &Metric{Plugin: p.name, measure: p.measure, explains: true}
 		metric.Name, _ = fields["name"].(string)

@@ -16,6 +16,7 @@ import (
 	"agentv/internal/eval/scenario"
 	"agentv/internal/llm"
 	"agentv/internal/record"
+	"agentv/internal/value"
 )
 
 // Options configure a Scorer. All but Expressions may be nil.
@@ -135,7 +136,7 @@ func (s *Scorer) compileNode(sc *scenario.Scenario, n *node) (err error) {
 		n.hygiene = append(n.hygiene, c)
 	}
 	if _, written := n.At.Key("required_tools").Get(sc.Document.Value); written {
-		if n.required, err = s.operand(anyList(n.RequiredTools)); err != nil {
+		if n.required, err = s.operand(value.FromTexts(n.RequiredTools)); err != nil {
 			return sc.Errorf(n.At.Key("required_tools"), "%w", err)
 		}
 	}

@@ -33,7 +33,7 @@ func containsTerm(text string, term any) bool {
 }
 
 func contains(ctx context.Context, s subject) (finding, *record.Fault) {
-	terms := slices.DeleteFunc(slices.Clone(asList(s.expected)), saysNothing)
+	terms := slices.DeleteFunc(slices.Clone(value.List(s.expected)), saysNothing)
 	if len(terms) == 0 {
 		return nothingExpected(ctx, s)
 	}
@@ -41,7 +41,7 @@ func contains(ctx context.Context, s subject) (finding, *record.Fault) {
 	return finding{holds: slices.ContainsFunc(terms, func(term any) bool {
 		switch term.(type) {
 		case map[string]any, []any:
-			return slices.ContainsFunc(append(slices.Clip(asList(s.parsed())), s.parsed()), func(item any) bool { return isSubset(term, item) })
+			return slices.ContainsFunc(append(slices.Clip(value.List(s.parsed())), s.parsed()), func(item any) bool { return isSubset(term, item) })
 		}
 		return containsTerm(text, term)
 	})}, nil
@@ -71,7 +71,8 @@ func hasMember(ctx context.Context, s subject) (finding, *record.Fault) {
 // search looks for one regular expression. It fails with errNothingExpected if that is empty.
 type search func(f *Facts, text string) (bool, error)
 
-// compileSearch takes a pattern as the author wrote it. What its templates bring in is matched as text.
+// compileSearch takes a pattern as the author wrote it. What its templates bring in is matched as text,
+// unless one of them is the whole pattern.
 func (s *Scorer) compileSearch(written any) (search, error) {
 	switch written.(type) {
 	case map[string]any, []any:
@@ -105,7 +106,11 @@ func (s *Scorer) compileSearch(written any) (search, error) {
 			if isBlank(filled) {
 				return false, errNothingExpected
 			}
-			source += strings.ReplaceAll(regexp.QuoteMeta(value.Text(filled)), "-", `\-`) + literals[i+1]
+			part := value.Text(filled)
+			if !slices.Equal(literals, []string{"", ""}) {
+				part = strings.ReplaceAll(regexp.QuoteMeta(part), "-", `\-`)
+			}
+			source += part + literals[i+1]
 		}
 		p, err := s.pattern(source)
 		if err != nil {
@@ -118,7 +123,7 @@ func (s *Scorer) compileSearch(written any) (search, error) {
 // compileRegex takes one pattern, or a list of which any may match.
 func (s *Scorer) compileRegex(c *check) (test, error) {
 	var searches []search
-	for _, written := range asList(c.Expected) {
+	for _, written := range value.List(c.Expected) {
 		one, err := s.compileSearch(written)
 		if err != nil {
 			return nil, err

@@ -96,22 +96,6 @@ func isBlank(v any) bool {
 		(isList && !slices.ContainsFunc(items, func(item any) bool { return !isBlank(item) }))
 }
 
-// asList reads a single value as a list of one.
-func asList(v any) []any {
-	if items, ok := v.([]any); ok || v == nil {
-		return items
-	}
-	return []any{v}
-}
-
-func anyList(texts []string) []any {
-	items := make([]any, len(texts))
-	for i, text := range texts {
-		items[i] = text
-	}
-	return items
-}
-
 func equals(expected, actual any) bool { return compare(expected, actual, false) }
 
 // isSubset is equals, except that actual's objects may have more keys.
