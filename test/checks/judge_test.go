@@ -80,8 +80,7 @@ func TestTheJudgeGetsTheAnswerAsDataWithoutSecrets(t *testing.T) {
 	url, _ := scripted(t, CallTool("lookup", M{"key": token}), Final(planted+" "+token+" "+judgeKey))
 	run := p.With("OPENAPI_TOKEN="+token).Run(judged(nil), url).Gives(record.Fail)
 	sent := model.Seen(completions)[0]
-	line, _, _ := strings.Cut(At(sent.JSON, "messages[-1].content").(string), "\n")
-	data := Parse(t, line)
+	data := Parse(t, At(sent.JSON, "messages[-1].content").(string))
 	Equal(t, "answer", At(data, "answer"), planted+" [masked] [masked]")
 	Equal(t, "call", At(data, "conversation[1]"), M{"agent_calls": "lookup", "arguments": M{"key": "[masked]"}})
 	Equal(t, "settings", []any{At(sent.JSON, "temperature"), At(sent.JSON, "response_format.type")}, []any{0, "json_schema"})
