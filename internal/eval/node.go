@@ -140,9 +140,11 @@ func (n *liveNode) afterAnswer(ctx context.Context) (*agent.Turn, error) {
 		return nil, nil
 	}
 	words, err := n.askUser(ctx)
-	// A satisfied user's parting words are left unsaid when the agent has no turn to hear them.
-	if err != nil || words == "" || (n.user == nil && n.outOfTurns()) {
+	if err != nil || words == "" {
 		return nil, err
+	}
+	if n.user == nil && n.outOfTurns() {
+		n.facts.MaxTurns++ // a user's last words may be the go-ahead, so the agent always hears them
 	}
 	return &agent.Turn{Kind: agent.UserMessage, Text: words}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"agentv/internal/eval/agent"
+	"agentv/internal/eval/scenario"
 	"agentv/internal/eval/world"
 	"agentv/internal/record"
 	"agentv/internal/value"
@@ -110,8 +111,8 @@ func (r *replay) perform(_ context.Context, node int) error {
 		case record.AgentRequest:
 			answered = false
 			r.request(&event)
-			if limit := cmp.Or(r.script.Nodes[node].MaxTurns, r.script.MaxTurns); !r.recording.transcript && limit > 0 && r.facts.Turns > limit {
-				return record.Faultf(record.Fail, record.LogicStall, "the turns ran out: the agent had not finished after %d", limit)
+			if r.pastItsTurns(&r.script.Nodes[node]) {
+				return record.Faultf(record.Fail, record.LogicStall, "the turns ran out: the agent had not finished after %d", r.facts.Turns-1)
 			}
 		case record.AgentResponse:
 			reply, err := recordedReply(&event, lastBody)
@@ -129,6 +130,15 @@ func (r *replay) perform(_ context.Context, node int) error {
 		return cannotReplay("node %q was never played, or its task has changed since", r.script.Nodes[node].ID)
 	}
 	return nil
+}
+
+// pastItsTurns holds a stored play to the scenario's present max_turns. A simulated user's last words may add one.
+func (r *replay) pastItsTurns(node *scenario.Node) bool {
+	limit := cmp.Or(node.MaxTurns, r.script.MaxTurns)
+	if limit > 0 && node.User != nil {
+		limit++
+	}
+	return !r.recording.transcript && limit > 0 && r.facts.Turns > limit
 }
 
 func (r *replay) request(event *record.Event) {

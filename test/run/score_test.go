@@ -126,7 +126,7 @@ func TestACallThatTookEffectStaysMade(t *testing.T) {
 	worked := M{"role": "tool", "tool_call_id": "c1", "content": "ok"}
 	noCalls := M{"target": "tool_calls", "expected": []M{}, "succeeded_only": true}
 	p := NewProject(t)
-	p.Write("t.jsonl", chat("shop", said("user", "Refund A1."), called(40), worked, said("assistant", "done")))
+	p.Write("t.jsonl", chat("shop", said("user", "Refund A1."), called(31), worked, said("assistant", "done")))
 	for _, scenario := range []M{
 		shop(M{"policies": M{"refund": M{"max_limit": 30, "on_violation": "block"}}}, Says("done")),
 		shop(M{"tools": M{"refund": M{"responses": []M{{"when": "args.amount > 30", "error": "too much"}}}}}, noCalls),

@@ -158,3 +158,13 @@ func TestExpectingAPauseDoesNotExcuseAServerError(t *testing.T) {
 	run, _ := play(t, testkit.Scenario("s", "a", M{"target": "action", "expected": "hitl_pause"}), testkit.Reply{Status: 500})
 	run.Gives(record.Error)
 }
+
+func TestTheAgentHearsAUsersLastWordsOnItsLastTurn(t *testing.T) {
+	t.Parallel()
+	model := testkit.NewMock(t).On("POST /chat/completions", testkit.Chat(`{"message": "Yes, do.", "done": true}`))
+	agent := testkit.NewMock(t).On("POST /agent", testkit.Final("Sure?"), done)
+	task := with(node("Close my account.", testkit.Says("done")), M{"user": M{"goal": "Close it."}, "max_turns": 1})
+	p := testkit.NewProject(t).With("JUDGE_PROVIDER=openai", "JUDGE_MODEL=m", "OPENAI_BASE_URL="+model.URL)
+	run := p.Run(p.Write("s.json", M{"workflow": []M{task}}), agent.URL+"/agent").Gives(record.Pass)
+	p.Reported("score", "--run-id", run.ID, "--path", "s.json").Gives(record.Pass)
+}

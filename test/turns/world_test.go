@@ -118,6 +118,7 @@ func TestAMistakeInAToolIsNotBlamedOnTheAgent(t *testing.T) {
 	t.Parallel()
 	for cause, scenario := range map[string]M{
 		"odrers":           with(shop(refunded), M{"tools": M{"refund": M{"output": "{{ state.odrers }}"}}}),
+		"as required":      with(shop(refunded), M{"tools": M{"refund": M{"responses": M{"when": "args.force == true", "error": "no"}}}}),
 		"limt":             with(shop(refunded), M{"policies": M{"refund": M{"deny": "state.limt > 1"}}}),
 		"stripe simulator": {"id": "s", "workflow": []M{{"task_description": "Pay.", "required_tools": []string{"stripe_charge"}}}},
 	} {

@@ -97,7 +97,10 @@ func (t *tool) plan(env map[string]any) (plan, error) {
 	for _, r := range t.responses {
 		if r.when != nil {
 			holds, err := r.when.Holds(env)
-			if err != nil {
+			if failure, ok := errors.AsType[*expression.Error](err); ok && failure.Missing != "" && failure.Blames("args") {
+				// The schema let the call through, so it is the condition that asks too much.
+				return plan{}, errors.New(failure.Error() + "; list the argument as required under parameters, or write ?. or ??")
+			} else if err != nil {
 				return plan{}, err
 			}
 			if !holds {
