@@ -156,7 +156,7 @@ func (s *Server) asError(err error) *Error {
 	if !errors.Is(err, context.Canceled) {
 		s.options.Log.Error("a request failed", "error", err)
 	}
-	return &Error{Status: http.StatusInternalServerError, Message: internalFault}
+	return s.options.Fault
 }
 
 // WriteError answers from a handler on Mux as a route does that returns err.

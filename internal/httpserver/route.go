@@ -52,7 +52,7 @@ func (s *Server) prepare(op *huma.Operation, hasInput bool) {
 	op.Middlewares = append(slices.Clip(op.Middlewares), func(ctx huma.Context, next func(huma.Context)) {
 		next(styledContext{ctx, s.options.Errors})
 	})
-	statuses := append(slices.Clip(op.Errors), http.StatusInternalServerError)
+	statuses := append(slices.Clip(op.Errors), http.StatusInternalServerError, s.options.Fault.Status)
 	if hasInput {
 		// A path parameter that is empty, or holds a slash, matches no route.
 		statuses = append(statuses, s.options.Errors.invalid(), http.StatusNotFound)

@@ -29,7 +29,9 @@ type Options struct {
 	Authorized func(*http.Request) bool
 	// StatusOf gives the status for a handler's error that is no *Error, or 0 if the server is at fault.
 	StatusOf func(error) int
-	Log      *slog.Logger // slog.Default() if nil
+	// Fault is the answer when the server is at fault, whose cause is only logged. With nil, it is a 500.
+	Fault *Error
+	Log   *slog.Logger // slog.Default() if nil
 }
 
 // Server is an http.Handler. Add its routes before it serves.
@@ -45,6 +47,7 @@ type Server struct {
 // New returns a server that answers GET /openapi.json, without a key.
 func New(options Options) *Server {
 	options.Log = cmp.Or(options.Log, slog.Default())
+	options.Fault = cmp.Or(options.Fault, &Error{Status: http.StatusInternalServerError, Message: internalFault})
 	s := &Server{Mux: http.NewServeMux(), options: options, origins: http.NewCrossOriginProtection()}
 
 	config := huma.DefaultConfig(options.Title, options.Version)

@@ -17,8 +17,13 @@ func (s *Service) newServer() *httpserver.Server {
 	server := httpserver.New(httpserver.Options{
 		Title: "agentv agent service", Version: s.resources.Version, Errors: httpserver.DetailErrors, Authorized: s.authorizer(), Log: s.log,
 		StatusOf: func(err error) int {
-			return map[bool]int{true: http.StatusConflict}[errors.Is(err, ledger.ErrNotRetryable)]
+			if errors.Is(err, ledger.ErrNotRetryable) {
+				return http.StatusConflict
+			}
+			return 0
 		},
+		// A route has nothing else to fail on.
+		Fault: &httpserver.Error{Status: http.StatusServiceUnavailable, Message: "the store is unavailable; the service's log has the cause"},
 	})
 	get := func(id, path, summary string, refusals ...int) huma.Operation {
 		return huma.Operation{OperationID: id, Method: http.MethodGet, Path: path, Summary: summary, Errors: refusals}

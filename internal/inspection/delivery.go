@@ -71,10 +71,8 @@ func (s *Service) sendWebhook(ctx context.Context, m *ledger.Message) error {
 	target, timestamp := s.settings.tickets.webhook, strconv.FormatInt(time.Now().Unix(), 10)
 	signature := hmac.New(sha256.New, s.settings.tickets.secret)
 	fmt.Fprintf(signature, "%s.%s.%s", m.ID, timestamp, m.Body)
-	credentials := http.Header{"Webhook-Signature": {"v1," + base64.StdEncoding.EncodeToString(signature.Sum(nil))}}
-	if password, has := target.User.Password(); has {
-		(&http.Request{Header: credentials}).SetBasicAuth(target.User.Username(), password)
-	}
+	credentials := httpclient.BasicAuth(target)
+	credentials.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(signature.Sum(nil)))
 	var sent exchanges
 	response, err := s.outside.Do(ctx, httpclient.Request{
 		Method: http.MethodPost, URL: target, Body: m.Body, Credentials: credentials, Retry: httpclient.Retry{Tries: 1}, Observer: &sent,

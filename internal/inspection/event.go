@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -28,6 +29,7 @@ func parseEvent(payload []byte, maxBytes int, secrets *record.Secrets) (outcome.
 	var parsed any
 	unreadable := fmt.Errorf("it has %d bytes, and MQTT_MAX_PAYLOAD_BYTES is %d", len(payload), maxBytes)
 	if len(payload) <= maxBytes {
+		payload = withoutNaN(payload)
 		parsed, unreadable = value.Parse(payload)
 	}
 	fields, _ := parsed.(map[string]any)
@@ -45,6 +47,19 @@ func parseEvent(payload []byte, maxBytes int, secrets *record.Secrets) (outcome.
 		trigger.Refusal = e.invalidf("the event cannot be read: %v", unreadable)
 	}
 	return trigger, nil
+}
+
+// withoutNaN puts null for NaN and Infinity. They are not JSON, but a sender in Python writes them, say for a frame rate.
+func withoutNaN(payload []byte) []byte {
+	if !bytes.Contains(payload, []byte("NaN")) && !bytes.Contains(payload, []byte("Infinity")) {
+		return payload
+	}
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|NaN|-?Infinity`).ReplaceAllFunc(payload, func(match []byte) []byte {
+		if match[0] == '"' {
+			return match
+		}
+		return []byte("null")
+	})
 }
 
 // runIDOnly skips over the rest of a payload that is JSON, but too large or too odd to take in.

@@ -20,6 +20,8 @@ func TestEventsWithARunIDBecomeRuns(t *testing.T) {
 		{`{"run_id":"a","status":"completed","start_id":1,"end_id":null}`, "a", "are 1 and null"},
 		{`{"run_id":"a","status":"completed","start_id":-1,"end_id":1.79e18}`, "a", "whole numbers"},
 		{`{"run_id":"a","status":"completed","start_id":0,"end_id":9223372036854775808}`, "a", "whole numbers"},
+		{`{"run_id":"\"NaN","pipeline_status":{"fps":NaN,"span":[-Infinity,Infinity]},` + window + `}`, `"NaN`, ""},
+		{`{"run_id":"a","status":"completed","start_id":1,"end_id":NaN}`, "a", "whole numbers"},
 		{`{"run_id":"a","status":"aborted"}`, "a", `"aborted"`},
 		{`{"run_id":"a"}`, "a", "status is null"},
 		{`{"run_id":"a","schema_version":["1"],` + window + `}`, "a", "schema_version"},

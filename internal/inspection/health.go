@@ -29,6 +29,8 @@ const (
 	probeTimeout = 2 * time.Second
 	// livenessWait is how long /health waits for probes, so that a hung storage cannot get a live service restarted.
 	livenessWait = 300 * time.Millisecond
+	// storeWait does the same for a database that has gone silent, and leaves a busy one time to answer.
+	storeWait = 4 * time.Second
 	// probeRest keeps the open routes from being a way to flood the storage.
 	probeRest = 250 * time.Millisecond
 )
@@ -118,10 +120,11 @@ func (s *Service) probeModel(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	response, err := s.outside.Do(ctx, httpclient.Request{
-		Method: http.MethodGet, URL: target, Retry: httpclient.Retry{Tries: 1},
-		Credentials: http.Header{"Authorization": {"Bearer " + s.settings.model.key}},
-	})
+	credentials := httpclient.BasicAuth(target)
+	if len(credentials) == 0 {
+		credentials.Set("Authorization", "Bearer "+s.settings.model.key)
+	}
+	response, err := s.outside.Do(ctx, httpclient.Request{Method: http.MethodGet, URL: target, Retry: httpclient.Retry{Tries: 1}, Credentials: credentials})
 	if err != nil {
 		return err
 	}
@@ -150,10 +153,14 @@ func (s *Service) checkHealth(ctx context.Context, wait time.Duration) Health {
 	var probes sync.WaitGroup
 	for _, d := range all {
 		if d.probe != nil {
+			atMost := livenessWait
+			if d.needed {
+				atMost = wait
+			}
 			probes.Go(func() {
 				select {
 				case <-d.refresh():
-				case <-time.After(map[bool]time.Duration{true: wait, false: livenessWait}[d.needed]):
+				case <-time.After(atMost):
 				}
 			})
 		}
@@ -163,10 +170,12 @@ func (s *Service) checkHealth(ctx context.Context, wait time.Duration) Health {
 		Status: "ok", Service: "agent-service", Broker: h.broker.current(), Storage: h.storage.current(), Model: h.model.current(), Store: h.store.current(),
 		Ready: !slices.ContainsFunc(all, func(d *dependency) bool { return d.needed && d.current() != up }),
 	}
-	counts, err := ledger.Count(ctx, s.resources.Store.Reader)
+	reading, cancel := context.WithTimeout(ctx, storeWait)
+	defer cancel()
+	counts, err := ledger.Count(reading, s.resources.Store.Reader)
 	if embedded, ok := s.team.Source.(detections.Embedded); ok && err == nil {
 		var extent detections.Extent
-		extent, err = embedded.Extent(ctx)
+		extent, err = embedded.Extent(reading)
 		report.DetectionsCount = &extent.TotalCount
 	}
 	if report.RunCount = counts.Runs(); err != nil {

@@ -43,7 +43,9 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	if broker := m.service.health.broker; broker != nil {
 		gauge("agentv_broker_up", "1 while the service is subscribed.", map[string]int64{up: 1}[broker.current()])
 	}
-	counts, err := ledger.Count(context.Background(), m.service.resources.Store.Reader)
+	reading, cancel := context.WithTimeout(context.Background(), storeWait)
+	defer cancel()
+	counts, err := ledger.Count(reading, m.service.resources.Store.Reader)
 	if m.service.complain(context.Background(), "count the runs", err); err != nil {
 		return
 	}

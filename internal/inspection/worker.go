@@ -88,6 +88,7 @@ func (s *Service) commit(ctx context.Context, job *ledger.Job, result *outcome.R
 	for ctx.Err() == nil {
 		next, err := s.ledger.Finish(context.WithoutCancel(ctx), job, result)
 		if errors.Is(err, ledger.ErrClaimLost) {
+			s.health.store.set(nil) // it has answered
 			break
 		}
 		if s.health.store.set(err); err == nil {

@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"database/sql"
 	"net/http"
 	"os"
 	"strings"
@@ -159,8 +160,36 @@ func TestHealthAndReadiness(t *testing.T) {
 	probe := p.With("AGENT_PORT=" + s.URL[strings.LastIndex(s.URL, ":")+1:])
 	probe.CLI("healthcheck", "--timeout", "2m").Exits(0)
 	probe.CLI("healthcheck", "--timeout", "2m", "--ready").Exits(1).Prints("503", `"storage":"down"`)
-	s.Stop()
-	probe.CLI("healthcheck").Exits(1)
+	probe.CLI("healthcheck", "--port", testkit.FreePort(t)).Exits(1)
+}
+
+func TestAStoreThatFailsIsUnavailable(t *testing.T) {
+	t.Parallel()
+	p := newPlant(t, ruptures().Storage(t))
+	s := plant.Start(t, p)
+	db, err := sql.Open("sqlite", p.Path(".aes/data/agentv.db")+"?_pragma=busy_timeout(120000)")
+	testkit.Check(t, err)
+	defer db.Close()
+	_, err = db.Exec(`ALTER TABLE inspections RENAME TO away`)
+	testkit.Check(t, err)
+	for path, status := range map[string]int{"/agents/outputs/ticket": 503, "/agents/status/x": 503, "/ready": 503, "/health": 200} {
+		testkit.Equal(t, path, s.Get(path).Status, status)
+	}
+	testkit.Equal(t, "a trigger", s.Post("/agents/run", M{}).Status, 503)
+	_, err = db.Exec(`ALTER TABLE away RENAME TO inspections`)
+	testkit.Check(t, err)
+	s.AwaitHealth("ready", true).Reason(3).Has(t, M{"ticket.priority": "HIGH"})
+}
+
+func TestAPasswordInAURLGoesToItsServer(t *testing.T) {
+	t.Parallel()
+	storage, model := ruptures().Storage(t), testkit.NewMock(t).On("GET /models", M{})
+	withPassword := func(m *testkit.Mock) string { return strings.Replace(m.URL, "//", "//me:pw@", 1) }
+	p := newPlant(t, storage, "STORAGE_SERVICE_URL="+withPassword(storage), "LLM_MODE=llm", "LLM_BASE_URL="+withPassword(model))
+	plant.Start(t, p).AwaitHealth("storage", "up").AwaitHealth("model", "up")
+	for _, server := range []*testkit.Mock{storage, model} {
+		testkit.Equal(t, "credentials", server.Seen("")[0].Header.Get("Authorization"), "Basic bWU6cHc=")
+	}
 }
 
 func TestStandaloneIsAStorageToo(t *testing.T) {

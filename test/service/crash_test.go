@@ -27,7 +27,7 @@ func checkEachEventOnce(t *testing.T, p *testkit.Project, s *plant.Service, rece
 	for i := range crashEvents {
 		s.Result(fmt.Sprintf("batch-%d", i)).Has(t, M{"status": "completed", "evidence.detection_ids": []int{i + 1}})
 	}
-	s.Get("/health").Has(t, M{"run_count": crashEvents})
+	s.AwaitHealth("run_count", crashEvents)
 	sealed, _ := testkit.At(p.CLI("runs", "--json", "--limit", "5000").Exits(0).JSON(), "runs").([]any)
 	testkit.Equal(t, "sealed runs", len(sealed), crashEvents)
 	for i, run := range sealed {

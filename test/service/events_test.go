@@ -166,6 +166,18 @@ func TestTicketsAreSignedAndSentUntilTaken(t *testing.T) {
 	testkit.Contains(t, testkit.At(sent[0].JSON, "text").(string), "HIGH TICKET-", "&lt;!channel&gt;")
 }
 
+func TestAFailedRunIsDeliveredToo(t *testing.T) {
+	t.Parallel()
+	receiver := testkit.NewMock(t).On("POST /hook", "")
+	storage := ruptures().Storage(t).On(plant.ListRoute, testkit.Reply{Status: 503})
+	s := plant.Start(t, withWebhook(newPlant(t, storage), receiver))
+	failed := s.Reason(3)
+	awaitDelivery(t, s)
+	sent := plant.Reply{JSON: receiver.Seen("POST /hook")[0].JSON}.
+		Has(t, M{"type": "run.failed", "data.run_id": failed.At("run_id"), "data.error": failed.At("error"), "data.ticket": nil})
+	testkit.Contains(t, sent.At("text").(string), "failed", "HTTP 503")
+}
+
 func TestAReplicaWhoseClientIDWasTakenMovesToAnother(t *testing.T) {
 	t.Parallel()
 	broker := plant.NewBroker(t)

@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -79,12 +80,16 @@ def run(context):
 func TestAModuleThatHangsIsStopped(t *testing.T) {
 	t.Parallel()
 	p := withModules(t, newPlant(t, ruptures().Storage(t)), "", map[string]string{"stuck": "import time\ndef run(context):\n    time.sleep(3600)\n"})
-	s := plant.Start(t, p.With("AGENT_MODULE_TIMEOUT_SECONDS=0.5"))
+	receiver := testkit.NewMock(t).On("POST /hook", "")
+	s := plant.Start(t, withWebhook(p, receiver).With("AGENT_MODULE_TIMEOUT_SECONDS=0.5"))
 	// Added after start-up, where a slow machine's import would meet the short limit.
 	p.Write(agentsFile, pipes+builtIn+"  - {name: stuck, module: src.agents.stuck}\n")
 	s.Reason(3).Has(t, M{"status": "completed", "ticket.priority": "HIGH", "errors[0].type": "TimeoutError"})
 	p.Write(agentsFile, pipes+strings.Replace(builtIn, "[policy, analysis]", "[stuck]", 1)+"  - {name: stuck, module: src.agents.stuck}\n")
 	s.Reason(3).Has(t, M{"status": "error", "ticket": M{}, "policy.recommendation": "HALT_PIPELINE", "findings.priority": "HIGH"})
+	testkit.WaitFor(t, "word of the halt that has no ticket", func() bool {
+		return slices.ContainsFunc(receiver.Seen("POST /hook"), func(r testkit.Request) bool { return strings.Contains(r.Text, "The rules found HIGH: HALT_PIPELINE") })
+	})
 }
 
 func TestAPlantsOwnPolicyRaisesTheTicket(t *testing.T) {
@@ -93,7 +98,14 @@ func TestAPlantsOwnPolicyRaisesTheTicket(t *testing.T) {
 		"strict": "def run(context):\n    return {'violations': [{'label': 'Dent'}], 'recommendation': 'HALT_LINE'}\n",
 	})
 	p.Write(agentsFile, pipes+strings.Replace(builtIn, "policy_agent", "strict", 1))
-	plant.Start(t, p).Reason(1).Has(t, M{"ticket.priority": "HIGH", "ticket.recommended_action": "HALT_LINE", "findings.priority": "HIGH"})
+	receiver := testkit.NewMock(t).On("POST /hook", "")
+	s := plant.Start(t, withWebhook(p, receiver))
+	s.Reason(1).Has(t, M{
+		"ticket.priority": "HIGH", "ticket.severity": "HIGH", "ticket.recommended_action": "HALT_LINE",
+		"findings.priority": "HIGH", "findings.recommended_action": "HALT_LINE",
+	})
+	awaitDelivery(t, s)
+	testkit.Contains(t, testkit.At(receiver.Seen("POST /hook")[0].JSON, "text").(string), "HALT_LINE", "The policy module reports 1 violation")
 }
 
 func TestModulesAreCheckedAtStartUp(t *testing.T) {

@@ -111,12 +111,9 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, read fu
 	}
 	all := c.URL.Query()
 	maps.Copy(all, query)
-	request.URL.RawQuery, request.Credentials = all.Encode(), http.Header{}
+	request.URL.RawQuery, request.Credentials = all.Encode(), httpclient.BasicAuth(c.URL)
 	if c.Key != "" {
 		request.Credentials.Set("X-API-Key", c.Key)
-	}
-	if password, has := c.URL.User.Password(); has {
-		(&http.Request{Header: request.Credentials}).SetBasicAuth(c.URL.User.Username(), password)
 	}
 	return c.Patience.repeat(ctx, func() error { return c.try(ctx, request, read) }, func(err error) bool {
 		if r, refused := errors.AsType[*refusal](err); refused {

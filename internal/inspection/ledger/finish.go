@@ -14,7 +14,7 @@ import (
 	"agentv/internal/value"
 )
 
-// Finish stores a job's closed result, its seal and its ticket's outbox entries, all or none.
+// Finish stores a job's closed result, its seal and its outbox entries, all or none.
 // In the same commit it claims the next run, if there is one. It fails with ErrClaimLost for a job that came too late.
 func (l *Ledger) Finish(ctx context.Context, job *Job, result *outcome.Result) (next *Job, err error) {
 	err = l.change(ctx, func(tx *change) error {
@@ -62,10 +62,8 @@ func (l *Ledger) finish(ctx context.Context, tx *change, job *Job, result *outco
 	if err := l.countClasses(ctx, tx, job, result.Findings); err != nil {
 		return err
 	}
-	if result.HasTicket() && listed.Priority.Rank() >= l.options.MinPriority.Rank() {
-		if err := l.post(ctx, tx, listed, stored.Record); err != nil {
-			return err
-		}
+	if err := l.post(ctx, tx, result, listed, stored.Record); err != nil {
+		return err
 	}
 	_, err = l.prune(ctx, tx)
 	return err

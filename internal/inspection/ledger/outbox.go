@@ -12,41 +12,59 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"agentv/internal/inspection/outcome"
 	"agentv/internal/record/store"
 	"agentv/internal/value"
 )
 
-// Message is a ticket on its way. Its ID is the same on every try and every channel.
+// Message is a ticket, or word of a failed run, on its way. Its ID is the same on every try and every channel.
 type Message struct {
 	ID, Channel string
 	Body        []byte
 	Tries       int // this one included
 }
 
-type ticketData struct {
+type messageData struct {
 	RunID         jsontext.Value `json:"run_id"`
 	UseCaseID     jsontext.Value `json:"use_case_id"`
 	MinID         jsontext.Value `json:"min_id,omitzero"`
 	MaxID         jsontext.Value `json:"max_id,omitzero"`
 	BatchMetadata jsontext.Value `json:"batch_metadata,omitzero"`
-	Ticket        jsontext.Value `json:"ticket"`
+	Ticket        jsontext.Value `json:"ticket,omitempty"`
+	Error         jsontext.Value `json:"error,omitempty"`
+}
+
+// headline returns the type and the text of a result's message, or "" if it calls for none.
+// A failed run has one, because a receiver would otherwise take the silence for a clean window.
+func (l *Ledger) headline(result *outcome.Result, listed Listing) (kind, text string) {
+	switch {
+	case result.Phase == outcome.Errored:
+		text = fmt.Sprintf("Inspection %s failed: %s", result.RunID, listed.Summary)
+		if f := result.Findings; f != nil {
+			text += fmt.Sprintf(". The rules found %s: %s. %s", f.Priority, f.Action, f.Summary)
+		}
+		return "run.failed", text
+	case result.HasTicket() && listed.Priority.Rank() >= l.options.MinPriority.Rank():
+		return "ticket.created", fmt.Sprintf("%s %s: %s. %s", listed.Priority, listed.TicketID, listed.Action, listed.Summary)
+	}
+	return "", ""
 }
 
 // post takes the message's data from the stored record, in which secrets are masked.
-func (l *Ledger) post(ctx context.Context, tx *change, listed Listing, line []byte) error {
-	if len(l.options.Channels) == 0 {
+func (l *Ledger) post(ctx context.Context, tx *change, result *outcome.Result, listed Listing, line []byte) error {
+	kind, text := l.headline(result, listed)
+	if kind == "" || len(l.options.Channels) == 0 {
 		return nil
 	}
 	var stored struct {
-		Result ticketData `json:"result"`
+		Result messageData `json:"result"`
 	}
 	if err := json.Unmarshal(line, &stored, value.Decoding); err != nil {
 		return err
 	}
 	id := "msg_" + rand.Text()
-	text := fmt.Sprintf("%s %s: %s. %s", listed.Priority, listed.TicketID, listed.Action, listed.Summary)
 	body := value.JSON(map[string]any{
-		"id": id, "type": "ticket.created", "timestamp": time.UnixMicro(tx.now).UTC(), "text": chatLine(l.text(text)), "data": stored.Result,
+		"id": id, "type": kind, "timestamp": time.UnixMicro(tx.now).UTC(), "text": chatLine(l.text(text)), "data": stored.Result,
 	})
 	for _, channel := range l.options.Channels {
 		if err := tx.exec(ctx, `INSERT INTO outbox (id, channel, body, due_at) VALUES ($1, $2, $3, $4)`, id, channel, body, tx.now); err != nil {

@@ -85,14 +85,15 @@ func (r *run) evidence(ctx context.Context, entry usecase.Entry) map[string]any 
 
 func (r *run) ticket(ctx context.Context, entry usecase.Entry, upstream map[string]any) map[string]any {
 	digest := sha256.Sum256([]byte(r.result.RunID))
+	f, violations := r.final, any(r.final.Violations)
+	if own, _ := upstream[usecase.PolicyAgent].(map[string]any); own != nil && r.tasks[usecase.PolicyAgent].InPython() {
+		f, violations = f.withOwnPolicy(own)
+		r.raised.Store(&f)
+	}
 	output := map[string]any{
 		// The same for every attempt at a run, and different for runs that arrive in one second.
 		"ticket_id": fmt.Sprintf("TICKET-%s-%X", r.AcceptedAt.UTC().Format("20060102150405"), digest[:6]),
-		"priority":  r.final.Priority, "severity": r.final.Severity, "summary": r.final.Summary,
-		"violations": r.final.Violations, "recommended_action": r.final.Action,
-	}
-	if own, _ := upstream[usecase.PolicyAgent].(map[string]any); own != nil && r.tasks[usecase.PolicyAgent].InPython() {
-		r.addOwnPolicy(output, own)
+		"priority":  f.Priority, "severity": f.Severity, "summary": f.Summary, "violations": violations, "recommended_action": f.Action,
 	}
 	// The quoted rows would crowd a small model's context, and the ticket needs none.
 	brief := map[string]any{}
@@ -105,17 +106,17 @@ func (r *run) ticket(ctx context.Context, entry usecase.Entry, upstream map[stri
 	return r.addText(ctx, entry, output, "ticket", prompt{data: data, maxTokens: 300})
 }
 
-// addOwnPolicy lets a module that replaces the policy specialist add violations and raise the action.
-func (r *run) addOwnPolicy(ticket, own map[string]any) {
-	if action, _ := own["recommendation"].(string); actionRank(action) > actionRank(r.final.Action) {
-		ticket["recommended_action"] = action
+// withOwnPolicy lets a module that replaces the policy specialist add violations and raise the action.
+func (f facts) withOwnPolicy(own map[string]any) (raised facts, violations any) {
+	if action, _ := own["recommendation"].(string); actionRank(action) > actionRank(f.Action) {
+		f.Action = action
 	}
 	reported, _ := own["violations"].([]any)
 	if len(reported) == 0 {
-		return
+		return f, f.Violations
 	}
 	all := slices.Clone(reported)
-	for _, found := range r.final.Violations {
+	for _, found := range f.Violations {
 		if !slices.ContainsFunc(reported, func(v any) bool {
 			label, _ := value.Path{"label"}.Get(v)
 			return detections.Fold(value.Text(label)) == detections.Fold(found.Label)
@@ -123,11 +124,12 @@ func (r *run) addOwnPolicy(ticket, own map[string]any) {
 			all = append(all, found)
 		}
 	}
-	ticket["violations"], ticket["priority"] = all, outcome.High
-	ticket["summary"] = fmt.Sprintf("%s The policy module reports %s.", r.final.Summary, plural(int64(len(reported)), "violation"))
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.raised = true
+	if f.Severity != outcome.Critical {
+		f = f.at(outcome.High)
+	}
+	f.Priority = outcome.High
+	f.Summary += fmt.Sprintf(" The policy module reports %s.", plural(int64(len(reported)), "violation"))
+	return f, all
 }
 
 func (r *run) generic(ctx context.Context, entry usecase.Entry, upstream map[string]any) map[string]any {

@@ -23,6 +23,9 @@ const (
 
 const temperature = 0.2
 
+// stallRest is how long a model that hung is spared, so that a long backlog or a later retry gets it back.
+const stallRest = 5 * time.Minute
+
 // model is the team's model within one run's budget.
 type model struct {
 	team     *Team
@@ -41,10 +44,10 @@ func (t *Team) newModel() *model {
 }
 
 func (t *Team) modelFor(r *run) *model {
-	switch {
+	switch stalled := time.Unix(0, t.stalledAt.Load()); {
 	case t.WantsModel && t.Model == nil:
 		r.warnf("no model is set (LLM_BASE_URL), so the rules answered")
-	case r.AcceptedAt.UnixNano() < t.stalledAt.Load():
+	case r.AcceptedAt.Before(stalled) && time.Since(stalled) < stallRest:
 		// Otherwise each run in the queue would wait out the budget in turn, and a halt could come hours late.
 		r.warnf("the model ran out of time while this run waited its turn, so the rules answered")
 		return nil

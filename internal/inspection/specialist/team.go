@@ -52,9 +52,10 @@ type run struct {
 	routing outcome.Routing
 	final   facts // with the router's severity
 
-	mu       sync.Mutex // guards the next two
+	raised atomic.Pointer[facts] // final, with what a policy module of the plant's added to the ticket
+
+	mu       sync.Mutex
 	warnings []string
-	raised   bool // a policy module of the plant's reported a violation
 }
 
 // task is one specialist's part in a run. Its fields are set before done is closed.
@@ -101,8 +102,8 @@ func (r *run) report() {
 			result.SetOutput(entry.Name, value.JSON(task.output))
 		}
 	}
-	if r.raised {
-		r.final.Priority = outcome.High
+	if raised := r.raised.Load(); raised != nil {
+		r.final = *raised
 	}
 	slices.Sort(r.warnings)
 	result.Routing, result.Findings, result.Warnings = &r.routing, &r.final.Findings, append(result.Warnings, r.warnings...)

@@ -28,13 +28,13 @@ agent_registry:
   - {name: egg, module: m, depends_on: [chicken]}
   - {name: ticketing, module: m, severities: [HIGH]}
   - {name: ticket, module: m}
-`, `{"thresholds": {"Dent": {"alert_above": "high"}, "Gap": 0.5, "Wear": null}, "per_class_thresholds": {"gap": 0.6}, "actions": {"Spatter": "continue"}}`)
+`, `{"thresholds": {"Dent": {"alert_above": "high"}, "Gap": 0.5, "gap": 0.6, "Wear": null}, "actions": {"Spatter": "continue"}}`)
 	testkit.Contains(t, fmt.Sprint(err),
 		"use_case_id is missing", "agents.yaml:1: analysis.min_confidence must be a number from 0 to 1", "max_detections_per_run must be",
 		`"Rupture", which is also`, `"Spatter", which is also`, `not "just text"`, "agents.yaml:5: agent_registry.1.name is missing", "(bare) is missing",
 		"depends_on (listless) must be a list", "prompt_section (listless) must be text", `not "SEVERE"`, "(twin) depends on itself", `"ghost"`,
 		`repeats the name "twin"`, "chicken -> egg -> chicken", "cannot list severities", `is named "ticket"`,
-		"policy.json:1: thresholds.Dent.alert_above", "thresholds.Wear must be a number", "per_class_thresholds.gap is 0.6 here and 0.5")
+		"policy.json:1: thresholds.Dent.alert_above", "thresholds.Wear must be a number", "thresholds.gap is 0.6 here and 0.5")
 	for _, config := range []string{"", "[]", "use_case_id: a\nagent_registry: {policy: x}", "use_case_id: a\npolicy: {critical_classes: Rupture}"} {
 		if _, err := load(t, config, "{}"); err == nil {
 			t.Errorf("%q was accepted", config)
@@ -56,6 +56,24 @@ func TestSettingsWithoutEffectAreNoted(t *testing.T) {
 	testkit.Check(t, err)
 	testkit.Equal(t, "floor", u.Selection.MinConfidence, 0.4)
 	testkit.Contains(t, strings.Join(u.Notes, "\n")+"\n", ": Analysis.window, policy.critical_class, ticketing\n", ": bbox_min_size, min_conf_global\n", `"gap" is 0.3`)
+}
+
+func TestThresholdsOutrankTheOtherShape(t *testing.T) {
+	t.Parallel()
+	u, err := load(t, "use_case_id: a", `{"thresholds": {"Gap": {"alert_above": 0.6}}, "per_class_thresholds": {"gap": 0.9, "Wear": 0.8}}`)
+	testkit.Check(t, err)
+	testkit.Equal(t, "thresholds", []float64{u.Rule("Gap").Threshold, u.Rule("Wear").Threshold}, []float64{0.6, 0.8})
+	testkit.Contains(t, fmt.Sprint(u.Notes), `per_class_thresholds has no effect on "gap"`)
+}
+
+func TestADefaultOfContinueSilencesNoClassThatThePolicyWatches(t *testing.T) {
+	t.Parallel()
+	u, err := load(t, "use_case_id: a", `{"default_action": "CONTINUE", "thresholds": {"Gap": 0.6, "Good": 0.6}, "actions": {"Good": "CONTINUE"}}`)
+	testkit.Check(t, err)
+	for label, action := range map[string]string{"Gap": Monitor, "Rupture": HaltPipeline, "Good": Continue, "Other": Continue} {
+		rule := u.Rule(label)
+		testkit.Equal(t, label, []any{rule.Action, rule.Actionable}, []any{action, action != Continue})
+	}
 }
 
 func TestSections(t *testing.T) {

@@ -12,21 +12,34 @@ import (
 func (u *UseCase) readPolicy(policy node) {
 	u.DefaultAction = cmp.Or(policy.field("default_action").text(), Monitor)
 	if strings.EqualFold(u.DefaultAction, Continue) {
-		u.notef("default_action is %s, so a class that is neither critical nor named in actions raises no alarm", Continue)
+		u.notef("default_action is %s, so a class that is not critical, and has no threshold or action of its own, raises no alarm", Continue)
 	}
-	u.thresholds, u.actions = map[string]float64{}, map[string]string{}
-	for _, class := range slices.Concat(policy.field("thresholds").fields(), policy.field("per_class_thresholds").fields()) {
-		threshold := class
-		if _, isMapping := class.value.(map[string]any); isMapping {
-			threshold = class.field("alert_above")
-		}
-		if threshold.written() {
-			setOnce(u.thresholds, class, threshold.confidence(0))
+	u.thresholds, u.actions = readThresholds(policy.field("thresholds")), map[string]string{}
+	others := readThresholds(policy.field("per_class_thresholds"))
+	for _, label := range slices.Sorted(maps.Keys(others)) {
+		if threshold, set := u.thresholds[label]; !set {
+			u.thresholds[label] = others[label]
+		} else if threshold != others[label] {
+			u.notef("per_class_thresholds has no effect on %q, since thresholds sets it to %v", label, threshold)
 		}
 	}
 	for _, class := range policy.field("actions").fields() {
 		setOnce(u.actions, class, class.name())
 	}
+}
+
+func readThresholds(classes node) map[string]float64 {
+	thresholds := map[string]float64{}
+	for _, class := range classes.fields() {
+		threshold := class
+		if _, isMapping := class.value.(map[string]any); isMapping {
+			threshold = class.field("alert_above")
+		}
+		if threshold.written() {
+			setOnce(thresholds, class, threshold.confidence(0))
+		}
+	}
+	return thresholds
 }
 
 // setOnce refuses two values for one label, since either could be the one that was meant.

@@ -57,6 +57,10 @@ func (u *UseCase) Rule(label string) Rule {
 	rule := Rule{Threshold: defaultThreshold, Action: cmp.Or(u.actions[label], u.DefaultAction), Critical: u.critical[label]}
 	if threshold, set := u.thresholds[label]; set {
 		rule.Threshold = threshold
+		// Whoever gave the class a threshold wants to hear of it, whatever the default is.
+		if u.actions[label] == "" && strings.EqualFold(rule.Action, Continue) {
+			rule.Action = Monitor
+		}
 	}
 	if rule.Critical {
 		rule.Action = cmp.Or(u.actions[label], HaltPipeline)
