@@ -174,10 +174,12 @@ func soakConsole(b *testing.B) *soaked {
 	return &soaked{name: "console", round: round, metrics: func() string { return call("/metrics", nil) }}
 }
 
-// consoleReads name the round's run, so that a cache with no bound would show.
+// consoleReads are API routes, then pages. Most name the round's run, so that a cache with no bound would show.
 var consoleReads = []string{
 	"/api/scenarios?q=loan&limit=50", "/api/scenarios?q=ID", "/api/runs?limit=50", "/api/runs?q=ID",
 	"/api/v1/runs/ID/cases", "/api/v1/runs/ID/report", "/api/v1/runs/ID/bundle", "/api/v1/explain/ID", "/api/v1/verify/ID",
+	"/", "/history", "/runs/ID", "/runs/ID/overview", "/runs/ID/proof", "/runs/ID/cases/1",
+	"/compare/changes?baseline=played-0&run=ID", "/scenarios?q=ID", "/scenarios/loan-1", "/pauses",
 }
 
 // abandonStream hangs up on a stream that has not ended, as a closed browser tab does.
