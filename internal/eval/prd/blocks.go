@@ -190,7 +190,9 @@ func (s source) leaf(node ast.Node) string {
 		return string(n.Label(s.text))
 	case *ast.RawHTML: // usually a placeholder, such as <order id>
 		tag := string(n.Segments.Value(s.text))
-		if strings.HasPrefix(tag, "<!--") || slices.Contains([]string{"br", "b", "strong", "i", "em", "u"}, strings.ToLower(strings.Trim(tag, "</ >"))) {
+		if name := strings.ToLower(strings.Trim(tag, "</ >")); name == "br" {
+			return "  " // which sets a label apart
+		} else if strings.HasPrefix(tag, "<!--") || slices.Contains([]string{"b", "strong", "i", "em", "u"}, name) {
 			return " "
 		}
 		return html.UnescapeString(tag)

@@ -51,8 +51,9 @@ func sectionOf(name string) sectionKind {
 	has := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
 	}
+	subject, _, _ := strings.Cut(name, "(") // "Tasks (not exhaustive)" are tasks
 	switch {
-	case has(" out of scope ", " non ", " not ", " future "):
+	case has(" out of scope ", " not in scope ", " future "), slices.Contains(wordsOf(subject), "non"), slices.Contains(wordsOf(subject), "not"):
 		return unknownSection
 	case has("overview"):
 		return overviewSection

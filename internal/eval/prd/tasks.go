@@ -215,7 +215,7 @@ func describesBehaviour(expected string) bool {
 	in := func(list, word string) bool { return strings.Contains(list, " "+word+" ") }
 	first := words[0]
 	stem, inflected := strings.CutSuffix(strings.Replace(first, "ies", "ys", 1), "s")
-	return inflected && in(behaviours, stem) ||
+	return inflected && (in(behaviours, stem) || len(words) > 2 && in(" a an the ", words[1])) ||
 		length > 2 && in(behaviours+"a an the it ", first) ||
 		length > 1 && (first == "no" || slices.ContainsFunc(words, func(word string) bool { return in(commentary, word) }))
 }

@@ -11,11 +11,15 @@ import (
 
 var patterns = sync.OnceValue(func() (p struct {
 	bullet, tightHeading, tightBullet, opening, numbering, label, expectation, access, field, title *regexp.Regexp
+	looseBold, looseLabel, wideBrackets                                                             *regexp.Regexp
 }) {
 	const taskNumber = `(?i:task|test(?: case)?|step|case|scenario|t|tc)[ #-]*\d+`
 	p.bullet = regexp.MustCompile(`^(\s*)(?:[•◦▪▫●○■‣·–—☐☑\x{F0B7}]\s*|(?:\(\w{1,2}\)|[a-zA-Z]\)|[a-z]\.|\d+\\[.)]|\d+(?:\.\d+)+\.|\\[-*])\s+|` + taskNumber + `[:.)]\s+)`)
 	p.tightHeading = regexp.MustCompile(`^(#{1,6})(\pL)`)
 	p.tightBullet = regexp.MustCompile(`^(\s*(?:-|\d{1,2}[.)]))(\p{Lu})`)
+	p.looseBold = regexp.MustCompile(`(^|[\s(])(\*\*|__)(\pL[^*:]{0,60}?)\s*(?::\s+(?:\*\*|__)\s*|:(?:\*\*|__)([\pL\pN]))`)
+	p.looseLabel = regexp.MustCompile(`^([\s>]*(?:[-+*]\s+)?(?:\*\*)?(?i:industry|use[ _-]?case|core[ _-]?function))(?:(\*\*)?\s+[-–—=]\s+|(\*\*)\s+(\p{Lu}))`)
+	p.wideBrackets = regexp.MustCompile(`（(\s*(?i:expect|goal)[^）]*)）`)
 	p.opening = regexp.MustCompile(`^(?:\s|>|[-+*]\s|\d+[.)]\s)*`)
 	p.numbering = regexp.MustCompile(`^(?:` + taskNumber + `(?:\s*[:.)–—-]\s*|$)|\d+(?:\.\d+)*\s*[:.)]\s+|\d+(?:\.\d+)+\s+|\d+\s+[–—-]\s+)`)
 	p.label = regexp.MustCompile(`(?i)(?:^|[|,;.·]\s+|\s\s)(industry|use[ _-]?case|core[ _-]?function)\s*[:：]\s*`)
@@ -29,7 +33,8 @@ var patterns = sync.OnceValue(func() (p struct {
 
 // tidy turns what word processors and hurried hands make into Markdown. Every line keeps its number.
 func tidy(markdown string) []string {
-	plain := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u202f", " ", "\u200b", "", "\ufeff", "")
+	plain := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u2028", "\n", "\u2029", "\n", "\v", "\n",
+		"\u00a0", " ", "\u202f", " ", "\u200b", "", "\ufeff", "")
 	lines := strings.Split(norm.NFC.String(plain.Replace(markdown)), "\n")
 	dedent(lines)
 	unwrap(lines)
@@ -44,6 +49,9 @@ func tidy(markdown string) []string {
 		} else {
 			line = p.tightHeading.ReplaceAllString(line, "$1 $2")
 			line = p.tightBullet.ReplaceAllString(line, "$1 $2")
+			line = p.looseBold.ReplaceAllString(line, "$1$2$3:$2 $4")
+			line = p.looseLabel.ReplaceAllString(line, "$1$2$3: $4")
+			line = p.wideBrackets.ReplaceAllString(line, "($1)")
 			lines[i] = p.bullet.ReplaceAllString(line, "$1- ")
 		}
 	}
