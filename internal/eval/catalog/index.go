@@ -14,6 +14,7 @@ type index struct {
 	items      []*Item // by path
 	vocabulary vocabulary
 	facets     [facetCount]facet
+	allCounts  map[string]map[string]int // for a search that matches everything
 	problems   []problem
 	builtAt    time.Time
 }
@@ -44,7 +45,19 @@ func newIndex(files []*file) *index {
 			x.facets[j].add(labels)
 		}
 	}
+	x.allCounts = x.countFacets(x.match(Query{}))
 	return x
+}
+
+func (x *index) countFacets(hits []hit) map[string]map[string]int {
+	if len(hits) == len(x.items) && x.allCounts != nil {
+		return x.allCounts
+	}
+	counts := make(map[string]map[string]int, facetCount)
+	for i, name := range facetNames {
+		counts[name] = x.facets[i].count(hits)
+	}
+	return counts
 }
 
 // facet numbers the values of one field, so that filtering and counting compare no text.
@@ -98,12 +111,15 @@ const maxFacetValues = 200
 // count gives the commonest values among the hits.
 func (f *facet) count(hits []hit) map[string]int {
 	counts := make([]int, len(f.labels))
-	var seen []int32
 	for _, h := range hits {
 		for _, code := range f.of(h.item) {
-			if counts[code]++; counts[code] == 1 {
-				seen = append(seen, code)
-			}
+			counts[code]++
+		}
+	}
+	var seen []int32
+	for code, n := range counts {
+		if n > 0 {
+			seen = append(seen, int32(code))
 		}
 	}
 	if len(seen) > maxFacetValues {

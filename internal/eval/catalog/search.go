@@ -12,7 +12,7 @@ type Query struct {
 	Limit                                      int
 }
 
-// Page is one page of a search, best match first. Its items are shared and read-only.
+// Page is one page of a search, best match first. Its items and facets are shared and read-only.
 type Page struct {
 	Scenarios []*Item `json:"scenarios"`
 	Total     int     `json:"total_count"`
@@ -31,10 +31,7 @@ func (c *Catalog) Search(q Query) Page {
 	}
 	x := c.index()
 	hits := x.match(q)
-	page := Page{Scenarios: []*Item{}, Total: len(hits), Page: max(q.Page, 1), Limit: q.Limit, Facets: map[string]map[string]int{}}
-	for i, name := range facetNames {
-		page.Facets[name] = x.facets[i].count(hits)
-	}
+	page := Page{Scenarios: []*Item{}, Total: len(hits), Page: max(q.Page, 1), Limit: q.Limit, Facets: x.countFacets(hits)}
 	if page.Page-1 <= len(hits)/q.Limit {
 		for _, item := range ranked(hits, (page.Page-1)*q.Limit, q.Limit) {
 			page.Scenarios = append(page.Scenarios, x.items[item])
@@ -72,9 +69,11 @@ func ranked(hits []hit, from, limit int) []int32 {
 		next[i] += next[i-1]
 	}
 	items := make([]int32, min(limit, len(hits)-from))
-	for _, h := range hits {
+	for i, missing := 0, len(items); missing > 0; i++ {
+		h := hits[i]
 		if rank := next[best-h.score] - from; rank >= 0 && rank < len(items) {
 			items[rank] = h.item
+			missing--
 		}
 		next[best-h.score]++
 	}
