@@ -33,6 +33,8 @@ type App struct {
 	store   *store.Store
 	notary  *seal.Notary
 	catalog *catalog.Catalog
+
+	claiming sync.Mutex // keeps this process's questions about claims from being taken for claims
 }
 
 // Store opens the project's store, creating it if needed.

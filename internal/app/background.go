@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -23,7 +22,6 @@ const (
 	DefaultPauseTimeout = 30 * time.Minute
 
 	maxUnfinishedRuns = 100
-	adoptionInterval  = 5 * time.Second
 )
 
 // ErrBusy reports a server that holds as many unfinished runs as it may.
@@ -74,14 +72,10 @@ func (a *App) Background(ctx context.Context, options BackgroundOptions) (*Backg
 		places: make(chan struct{}, maxUnfinishedRuns), turns: make(chan struct{}, options.RunsAtOnce),
 	}
 	b.life, b.stop = context.WithCancel(ctx)
-	b.workers.Go(func() {
-		for b.adopt(); sleep(b.life, adoptionInterval); {
-			b.adopt()
-		}
-	})
+	b.workers.Go(b.adoptRuns)
 	if db.Shared() && options.WorkerConcurrency != 0 {
 		b.workers.Go(func() {
-			if err := a.Work(b.life, EvalRequest{Concurrency: options.WorkerConcurrency}, options.PauseTimeout, options.Log); err != nil {
+			if err := a.work(b.life, EvalRequest{Concurrency: options.WorkerConcurrency}, b.pauseQueue, options.Log); err != nil {
 				options.Log.Error("this server plays no cases itself", "error", err)
 			}
 		})
@@ -98,15 +92,9 @@ func (b *Background) Close() {
 // Start checks a request from outside, stores its run and returns. The run plays when its turn comes.
 // Its path is confined to the project, and its agent is not trusted.
 func (b *Background) Start(ctx context.Context, request EvalRequest) (record.Run, error) {
-	path, err := b.app.requestedScenarios(request.Path)
+	request, err := b.confined(request)
 	if err != nil {
 		return record.Run{}, err
-	}
-	request = EvalRequest{
-		Path: path, Agent: request.Agent, Protocol: request.Protocol, RunID: request.RunID,
-		Attempts: request.Attempts, Limit: request.Limit, Mutations: request.Mutations, Seed: request.Seed,
-		Concurrency: request.Concurrency, Rate: request.Rate, TimeoutMS: request.TimeoutMS, MaxTurns: request.MaxTurns,
-		Distributed: b.db.Shared(),
 	}
 	if !b.takePlace() {
 		return record.Run{}, ErrBusy
@@ -121,6 +109,17 @@ func (b *Background) Start(ctx context.Context, request EvalRequest) (record.Run
 	return run, nil
 }
 
+// confined keeps of a request what may come from outside.
+func (b *Background) confined(request EvalRequest) (EvalRequest, error) {
+	path, err := b.app.requestedScenarios(request.Path)
+	return EvalRequest{
+		Path: path, Agent: request.Agent, Protocol: request.Protocol, RunID: request.RunID,
+		Attempts: request.Attempts, Limit: request.Limit, Mutations: request.Mutations, Seed: request.Seed,
+		Concurrency: request.Concurrency, Rate: request.Rate, TimeoutMS: request.TimeoutMS, MaxTurns: request.MaxTurns,
+		Distributed: b.db.Shared(),
+	}, err
+}
+
 func (b *Background) takePlace() bool {
 	select {
 	case b.places <- struct{}{}:
@@ -128,38 +127,6 @@ func (b *Background) takePlace() bool {
 	default:
 		return false
 	}
-}
-
-// adopt resumes, oldest first, the runs that a server owes and that nobody is playing.
-func (b *Background) adopt() {
-	scan := func(rows *sql.Rows) (id string, err error) { return id, rows.Scan(&id) }
-	owed, err := store.Collect(store.Query(b.life, b.db, scan, `
-		SELECT run_id FROM background_runs JOIN runs ON id = run_id WHERE state IN ($1, $2) ORDER BY created_at`, queued, playing))
-	for _, id := range owed {
-		if _, own := b.own.Load(id); !own && !isClaimed(b.life, b.db, id) && b.takePlace() {
-			err = errors.Join(err, b.resume(id))
-		}
-	}
-	if err != nil && b.life.Err() == nil {
-		b.options.Log.Error("a run could not be resumed", "error", err)
-	}
-}
-
-func (b *Background) resume(id string) error {
-	request, err := b.app.StoredRequest(b.life, id)
-	var job *backgroundRun
-	if err == nil {
-		job, err = b.prepare(b.life, request)
-	}
-	if err == nil {
-		b.workers.Go(job.play)
-		return nil
-	}
-	<-b.places
-	if errors.Is(err, store.ErrRunExists) || errors.Is(err, errAlreadyEnded) || b.life.Err() != nil {
-		return nil // another process came first
-	}
-	return errors.Join(err, b.app.abandon(b.life, b.db, id, err.Error()))
 }
 
 // backgroundRun is one run that this server has taken.
@@ -177,7 +144,7 @@ type backgroundRun struct {
 var errAlreadyEnded = errors.New("the run has ended")
 
 func (b *Background) prepare(ctx context.Context, request EvalRequest) (_ *backgroundRun, err error) {
-	job := &backgroundRun{server: b}
+	job := &backgroundRun{server: b, giveTurn: func() {}}
 	if job.Evaluation, err = b.app.Evaluate(ctx, request, Hooks{Notify: job.note, Stored: job.count, Pauses: job}); err != nil {
 		return nil, err
 	}
@@ -226,7 +193,7 @@ func (r *backgroundRun) play() {
 	}
 	var fault string
 	if err != nil && !cancelled {
-		fault = r.runner.Secrets.Mask(err.Error())
+		fault = r.runner.Secrets.Mask(b.app.WithoutRoot(err).Error())
 		b.options.Log.Error("a run stopped early", "run", id, "error", fault)
 	}
 	if err := endBackground(context.WithoutCancel(b.life), b.db, id, fault); err != nil {
@@ -260,7 +227,7 @@ func (r *backgroundRun) update(column, text string) {
 func (r *backgroundRun) note(text string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.notes = append(r.notes, text); r.stored {
+	if r.notes = append(r.notes, r.server.app.dropRoot(text)); r.stored {
 		r.update("notes", value.Text(r.notes))
 	}
 }
@@ -276,7 +243,7 @@ func (r *backgroundRun) count(outcomes []eval.Outcome) {
 func (r *backgroundRun) addBusy(change int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.busy += change; r.busy == 0 && r.giveTurn != nil {
+	if r.busy += change; r.busy == 0 {
 		r.giveTurn()
 	}
 }

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"agentv/internal/httpclient"
 	"agentv/internal/record"
 	"agentv/internal/record/store"
+	"agentv/internal/worker"
 )
 
 // ErrCancelled is why a run stopped that someone cancelled through a server.
@@ -56,11 +58,15 @@ func (a *App) Cancel(ctx context.Context, id string) error {
 
 // abandon ends a run as it stands, unless a process is playing it.
 func (a *App) abandon(ctx context.Context, db *store.Store, id, fault string) error {
-	release, held, err := db.Claim(ctx, RunClaim(id))
+	release, held, err := a.claim(ctx, db, id)
 	if !held {
 		return err
 	}
 	defer release()
+	// Workers outlive the process that handed a run out, and would go on calling the agent.
+	if err := db.Write(ctx, func(tx store.Tx) error { return worker.Withdraw(ctx, tx, id) }); err != nil {
+		return err
+	}
 	run, err := db.Run(ctx, id)
 	if err == nil && (run.Status == record.Running || run.Status == record.Incomplete && isCancelled(ctx, db, id)) {
 		err = a.sealAsItStands(ctx, db, run)
@@ -98,21 +104,11 @@ func untilCancelled(ctx context.Context, db *store.Store, id string) (context.Co
 		cancel(ErrCancelled)
 	}
 	go func() {
-		for sleep(ctx, storePoll) {
+		for httpclient.Sleep(ctx, storePoll) == nil {
 			if isCancelled(ctx, db, id) {
 				cancel(ErrCancelled)
 			}
 		}
 	}()
 	return ctx, func() { cancel(nil) }
-}
-
-// sleep waits, and reports whether ctx outlasted the wait.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -27,8 +28,10 @@ type sharedSettings struct {
 	TimeoutMS int64   `json:"timeout_ms"`
 	MaxTurns  int     `json:"max_turns"`
 	// QueuePauses is set when a person can be reached. Otherwise a pause is unscored at once.
-	QueuePauses bool     `json:"queue_pauses,omitzero"`
-	TrustedKeys []string `json:"trusted_keys"`
+	QueuePauses bool `json:"queue_pauses,omitzero"`
+	// PauseTimeoutMS is that of the server which was asked for the run. Without it, each worker has its own.
+	PauseTimeoutMS int64    `json:"pause_timeout_ms,omitzero"`
+	TrustedKeys    []string `json:"trusted_keys"`
 }
 
 // sharedPart is a part of the plan with its agent fixed, so that every worker plays it the same way.
@@ -55,6 +58,11 @@ func (a *App) distribution(e *Evaluation, request EvalRequest, plan *eval.Plan, 
 		Agent: e.withoutSecrets(request).Agent, Protocol: request.Protocol, Rate: request.Rate,
 		TimeoutMS: request.TimeoutMS, MaxTurns: request.MaxTurns, QueuePauses: e.hooks.Pauses != nil,
 	}
+	parked := func() {}
+	background, isBackground := e.hooks.Pauses.(*backgroundRun)
+	if isBackground {
+		settings.PauseTimeoutMS, parked = background.server.timeout.Milliseconds(), func() { background.giveTurn() }
+	}
 	for _, key := range trusted {
 		settings.TrustedKeys = append(settings.TrustedKeys, seal.KeyID(key))
 	}
@@ -63,12 +71,12 @@ func (a *App) distribution(e *Evaluation, request EvalRequest, plan *eval.Plan, 
 		defer relay.Wait()
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		if _, queued := e.hooks.Pauses.(*backgroundRun); settings.QueuePauses && !queued {
+		if settings.QueuePauses && !isBackground {
 			relay.Go(func() { relayPauses(ctx, newPauseQueue(e.db, DefaultPauseTimeout), e.Run.ID, e.hooks.Pauses) })
 		}
 		size := worker.BatchSize(e.Run.Planned-e.Run.Totals.Total, request.Concurrency)
 		return worker.Dispatch{
-			RunID: e.Run.ID, Concurrency: request.Concurrency, Settings: value.JSON(settings), Notify: e.notify,
+			RunID: e.Run.ID, Concurrency: request.Concurrency, Settings: value.JSON(settings), Notify: e.notify, Parked: parked,
 			Batches:  e.batches(plan, size, wanted),
 			Finished: func(first, last int) error { return e.reportStored(ctx, first, last, wanted) },
 		}.Run(ctx, e.db)
@@ -136,7 +144,7 @@ func (e *Evaluation) share(part *eval.Part) (sharedPart, error) {
 		option := target.Options[name]
 		switch {
 		case isCredential(name):
-		case (name == "payload_template" && holdsCredential(option)) || e.runner.Secrets.Mask(value.Text(option)) != value.Text(option):
+		case (!isOverrides(name) && holdsCredential(option)) || e.runner.Secrets.Mask(value.Text(option)) != value.Text(option):
 			shared.Withheld = append(shared.Withheld, name)
 		default:
 			shared.Options[name] = option
@@ -147,9 +155,22 @@ func (e *Evaluation) share(part *eval.Part) (sharedPart, error) {
 
 func isCredential(option string) bool { return option == "headers" || wire.Sensitive(option) }
 
-// holdsCredential finds a literal under a telling key, such as an api_key in a payload template.
+// isOverrides names the options whose keys are statuses, such as "auth_required".
+func isOverrides(option string) bool { return option == "overrides" || option == "mapping_overrides" }
+
+// holdsCredential finds a literal under a telling key, such as an api_key in a payload template or in a URL's query.
 func holdsCredential(option any) bool {
 	switch container := option.(type) {
+	case string:
+		u, err := url.Parse(container)
+		if err != nil {
+			return false
+		}
+		query := map[string]any{}
+		for key, texts := range u.Query() {
+			query[key] = texts[0]
+		}
+		return u.User != nil || holdsCredential(query)
 	case []any:
 		return slices.ContainsFunc(container, holdsCredential)
 	case map[string]any:

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"agentv/internal/eval"
+	"agentv/internal/eval/agent"
 	"agentv/internal/eval/agent/routing"
 	"agentv/internal/eval/scenario"
 	"agentv/internal/record"
@@ -86,11 +87,18 @@ func (h *harness) withoutSecrets(r EvalRequest) EvalRequest {
 	if len(r.Headers) > 0 {
 		r.Withheld = append(r.Withheld, "--header")
 	}
+	if slices.ContainsFunc(r.Plugins, commandHoldsCredential) {
+		r.Plugins, r.Withheld = nil, append(r.Withheld, "--plugin")
+	}
 	route, err := h.agents.router.Resolve(nil)
 	if r.Agent != "" && (err != nil || !strings.HasSuffix(h.runner.Secrets.Mask(routing.Describe(route.Target)), route.Target.Endpoint)) {
 		r.Agent, r.Withheld = "", append(r.Withheld, "--agent")
 	}
 	return r
+}
+
+func commandHoldsCredential(command string) bool {
+	return strings.Contains(routing.Describe(agent.Target{Protocol: "local", Endpoint: command}), record.Masked)
 }
 
 func (a *App) createRun(ctx context.Context, e *Evaluation, run record.Run) error {
@@ -110,9 +118,6 @@ func (a *App) createRun(ctx context.Context, e *Evaluation, run record.Run) erro
 	return err
 }
 
-// RunClaim names the store's lock that a process holds while it plays a run.
-func RunClaim(runID string) string { return "run " + runID }
-
 func (a *App) claimRun(ctx context.Context, e *Evaluation, id string) (err error) {
 	if e.notary, err = a.Notary(); err != nil {
 		return err
@@ -120,7 +125,7 @@ func (a *App) claimRun(ctx context.Context, e *Evaluation, id string) (err error
 	if e.db, err = a.Store(ctx); err != nil {
 		return err
 	}
-	release, held, err := e.db.Claim(ctx, RunClaim(id))
+	release, held, err := a.claim(ctx, e.db, id)
 	if err != nil {
 		return err
 	}

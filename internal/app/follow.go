@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"agentv/internal/httpclient"
 	"agentv/internal/record/store"
 )
 
@@ -37,7 +38,7 @@ func (a *App) Follow(ctx context.Context, id string, from int) iter.Seq2[Update,
 			}
 			caughtUp := state.Totals.Total == cursor.total
 			update.Resume, update.Last = cursor.resume(), caughtUp && state.Status != StatusRunning
-			if !yield(update, err) || err != nil || update.Last || caughtUp && !sleep(ctx, wait) {
+			if !yield(update, err) || err != nil || update.Last || caughtUp && httpclient.Sleep(ctx, wait) != nil {
 				return
 			}
 		}

@@ -37,11 +37,16 @@ type PendingPause struct {
 type pauseQueue struct {
 	db      *store.Store
 	timeout time.Duration
-	waiting sync.Map // a pause's id → the channel that wakes its case
+	waiting *sync.Map // a pause's id → the channel that wakes its case
 }
 
 func newPauseQueue(db *store.Store, timeout time.Duration) *pauseQueue {
-	return &pauseQueue{db: db, timeout: timeout}
+	return &pauseQueue{db: db, timeout: timeout, waiting: new(sync.Map)}
+}
+
+// within returns the same queue with another timeout, or its own for 0.
+func (q *pauseQueue) within(timeout time.Duration) *pauseQueue {
+	return &pauseQueue{db: q.db, timeout: cmp.Or(timeout, q.timeout), waiting: q.waiting}
 }
 
 // Pauses lists the waiting questions, oldest first: those of one run, or of all for "".

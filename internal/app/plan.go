@@ -66,7 +66,9 @@ func (a *App) relativeSources(entries iter.Seq[scenario.Entry]) iter.Seq[scenari
 			}
 			if entry.Source = a.projectPath(entry.Source); entry.Scenario != nil {
 				entry.Scenario.Source = entry.Source
+				entry.Scenario.Document.File = a.dropRoot(entry.Scenario.Document.File)
 			}
+			entry.Err = a.WithoutRoot(entry.Err)
 			if !yield(entry) {
 				return
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"agentv/internal/httpclient"
 	"agentv/internal/record"
 	"agentv/internal/record/store"
 )
@@ -57,7 +58,7 @@ func (a *App) RunState(ctx context.Context, id string) (RunState, error) {
 		if err != nil {
 			return RunState{}, err
 		}
-		state, err := stateOf(ctx, db, run)
+		state, err := a.stateOf(ctx, db, run)
 		if err != nil || state.Status == StatusRunning || state.Status == StatusCompleted {
 			return state, err
 		}
@@ -91,7 +92,7 @@ func newRunState(run record.Run) RunState {
 	return state
 }
 
-func stateOf(ctx context.Context, db *store.Store, run record.Run) (RunState, error) {
+func (a *App) stateOf(ctx context.Context, db *store.Store, run record.Run) (RunState, error) {
 	state := newRunState(run)
 	var stage, notes string
 	var cancellations int
@@ -113,7 +114,7 @@ func stateOf(ctx context.Context, db *store.Store, run record.Run) (RunState, er
 		state.Status = StatusCancelled
 	case state.Sealed && !owed:
 		state.Status = StatusStalled
-	case run.Kind != record.EvaluationRun || isClaimed(ctx, db, run.ID):
+	case run.Kind != record.EvaluationRun || a.isClaimed(ctx, db, run.ID):
 		state.Status, state.Queued, state.Error, state.resumes = StatusRunning, stage == queued, "", true
 	case owed:
 		// A server adopts it within seconds, and a client that polls until a run stops running should go on.
@@ -124,19 +125,10 @@ func stateOf(ctx context.Context, db *store.Store, run record.Run) (RunState, er
 	return state, nil
 }
 
-// isClaimed reports whether a live process holds the run.
-func isClaimed(ctx context.Context, db *store.Store, id string) bool {
-	release, free, _ := db.Claim(ctx, RunClaim(id))
-	if free {
-		release()
-	}
-	return !free
-}
-
 // AwaitEnd returns once no process plays the run, or ctx ends.
 func (a *App) AwaitEnd(ctx context.Context, id string) {
 	for {
-		if state, err := a.RunState(ctx, id); err != nil || state.Status != StatusRunning || !sleep(ctx, storePoll/8) {
+		if state, err := a.RunState(ctx, id); err != nil || state.Status != StatusRunning || httpclient.Sleep(ctx, storePoll/8) != nil {
 			return
 		}
 	}

@@ -32,6 +32,28 @@ func (a *App) Confine(path string, extensions ...string) (string, error) {
 	return filepath.Join(root, relativeTo(root, full)), nil // the root as it is spelt, which may be through a link
 }
 
+// WithoutRoot returns err with the paths in its text spelt from the project root, so that they say nothing about this machine.
+func (a *App) WithoutRoot(err error) error {
+	if err == nil {
+		return nil
+	}
+	return reworded{err, a.dropRoot(err.Error())}
+}
+
+type reworded struct {
+	error
+	text string
+}
+
+func (e reworded) Error() string { return e.text }
+func (e reworded) Unwrap() error { return e.error }
+
+// dropRoot removes the project root from each path in text that starts with it.
+func (a *App) dropRoot(text string) string {
+	root := a.Project.Root + string(filepath.Separator)
+	return strings.NewReplacer(" "+root, " ", `"`+root, `"`, "\n"+root, "\n").Replace(strings.TrimPrefix(text, root))
+}
+
 // requestedScenarios confines the scenarios that a request names by path or by catalog id.
 func (a *App) requestedScenarios(name string) (string, error) {
 	if strings.TrimSpace(name) == "" {

@@ -16,6 +16,7 @@ import (
 	"agentv/internal/eval/agent"
 	"agentv/internal/eval/agent/routing"
 	"agentv/internal/eval/scenario"
+	"agentv/internal/httpclient"
 	"agentv/internal/record"
 	"agentv/internal/record/seal"
 	"agentv/internal/record/store"
@@ -32,6 +33,14 @@ func (a *App) Work(ctx context.Context, own EvalRequest, pauseTimeout time.Durat
 	if a.Project.Env[store.URLVariable] == "" {
 		return &InputError{worker.ErrNotShared}
 	}
+	db, err := a.Store(ctx)
+	if err != nil {
+		return err
+	}
+	return a.work(ctx, own, newPauseQueue(db, pauseTimeout), log)
+}
+
+func (a *App) work(ctx context.Context, own EvalRequest, pauses *pauseQueue, log *slog.Logger) error {
 	if own.Concurrency < 1 || own.Concurrency > maxConcurrency {
 		return Inputf("concurrency must be from 1 to %d", maxConcurrency)
 	}
@@ -45,23 +54,18 @@ func (a *App) Work(ctx context.Context, own EvalRequest, pauseTimeout time.Durat
 	if err != nil {
 		return err
 	}
-	db, err := a.Store(ctx)
-	if err != nil {
-		return err
-	}
-	pauses := newPauseQueue(db, pauseTimeout)
 	return worker.Run(ctx, worker.Options{
-		Store: db, Notary: notary, Concurrency: own.Concurrency, Log: log,
+		Store: pauses.db, Notary: notary, Concurrency: own.Concurrency, Log: log,
 		Open: func(assignment worker.Assignment) (worker.Player, error) {
 			return a.newBatchPlayer(own, assignment, seal.KeyID(notary.PublicKey()), pauses)
 		},
-		Orphaned: func(ctx context.Context, id string) error { return sealOrphan(ctx, db, notary, id) },
+		Orphaned: func(ctx context.Context, id string) error { return sealOrphan(ctx, pauses.db, notary, id) },
 	})
 }
 
 // sealOrphan ends a played run whose own process has gone. If that fails, a resume says why.
 func sealOrphan(ctx context.Context, db *store.Store, notary *seal.Notary, id string) error {
-	release, held, err := db.Claim(ctx, RunClaim(id))
+	release, held, err := db.Claim(ctx, runClaim(id))
 	if !held {
 		return err
 	}
@@ -81,14 +85,14 @@ type batchPlayer struct {
 	routers sync.Map // routing.Choice → func() (*routing.Router, error)
 }
 
-func (a *App) newBatchPlayer(own EvalRequest, assignment worker.Assignment, keyID string, pauses eval.Pauses) (worker.Player, error) {
+func (a *App) newBatchPlayer(own EvalRequest, assignment worker.Assignment, keyID string, pauses *pauseQueue) (worker.Player, error) {
 	var settings sharedSettings
 	if err := json.Unmarshal(assignment.Settings, &settings); err != nil {
 		return nil, fmt.Errorf("read the run's settings: %w", err)
 	}
 	hooks := Hooks{Notify: assignment.Notify}
 	if settings.QueuePauses {
-		hooks.Pauses = pauses
+		hooks.Pauses = pauses.within(time.Duration(settings.PauseTimeoutMS) * time.Millisecond)
 	}
 	own.TimeoutMS, own.MaxTurns = settings.TimeoutMS, settings.MaxTurns
 	h, err := a.newHarness(&own, hooks)
@@ -173,7 +177,7 @@ func (p *sharedPart) optionsWith(own map[string]any) (map[string]any, error) {
 func relayPauses(ctx context.Context, queue *pauseQueue, runID string, person eval.Pauses) {
 	lasting := context.WithoutCancel(ctx)
 	defer queue.db.Write(lasting, func(tx store.Tx) error { return forgetPauses(lasting, tx, runID) }) //nolint:errcheck // they are only litter
-	for sleep(ctx, storePoll) {
+	for httpclient.Sleep(ctx, storePoll) == nil {
 		pending, _ := queue.Pauses(ctx, runID) // the next round tries again
 		for _, pause := range pending[:min(len(pending), 1)] {
 			reply, err := person.Reply(ctx, eval.Pause{Label: pause.Case, Node: pause.Node, Prompt: pause.Prompt})

@@ -51,7 +51,7 @@ func (w *worker) store(ctx context.Context, tx store.Tx, runID string, entries [
 		tickets = append(tickets, e.lease.ticket)
 	}
 	slices.Sort(tickets)
-	held, err := store.Collect(store.Query(ctx, tx, scanOne[string], `SELECT ticket FROM batches WHERE `+holding, slices.Compact(tickets)))
+	held, err := store.Column[string](ctx, tx, `SELECT ticket FROM batches WHERE `+holding, slices.Compact(tickets))
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,8 @@ type Dispatch struct {
 	// Finished is told each range of ordinals that has been stored, and Notify what the workers have to say.
 	Finished func(first, last int) error
 	Notify   func(text string)
+	// Parked is called, again and again, while all that is left of the run waits for a person.
+	Parked func()
 }
 
 const (
@@ -110,14 +112,15 @@ type span struct{ first, last int }
 func (d Dispatch) watch(ctx context.Context, q *queue) error {
 	lastPlayed := time.Now()
 	for {
-		var left, out, lost int
+		var left, active, out, lost int
 		var finished []span
 		err := patiently(ctx, func() (err error) {
 			err = q.db.QueryRowContext(ctx, `
 				SELECT (SELECT count(*) FROM (SELECT FROM batches WHERE run_id = $1 AND `+unfinished+` LIMIT 1) AS one),
+				       (SELECT count(*) FROM (SELECT FROM batches WHERE run_id = $1 AND state = ANY($4) LIMIT 1) AS one),
 				       (SELECT count(*) FROM batches WHERE run_id = $1 AND state = ANY($2)),
 				       (SELECT count(*) FROM batches WHERE run_id = $1 AND state = $3)`,
-				d.RunID, []string{playing, parked, waking}, broken).Scan(&left, &out, &lost)
+				d.RunID, []string{playing, parked, waking}, broken, []string{waiting, queued, playing, waking}).Scan(&left, &active, &out, &lost)
 			if err == nil {
 				finished, err = d.collect(ctx, q)
 			}
@@ -136,6 +139,9 @@ func (d Dispatch) watch(ctx context.Context, q *queue) error {
 			return fmt.Errorf("%d batches were taken up %d times and never finished; see the workers' logs", lost, maxLapses+1)
 		case left == 0:
 			return nil
+		case active == 0:
+			d.Parked()
+			lastPlayed = time.Now()
 		case out > 0 || len(finished) > 0:
 			lastPlayed = time.Now()
 		case time.Since(lastPlayed) > quietNotice:
@@ -155,7 +161,7 @@ func (d Dispatch) collect(ctx context.Context, q *queue) (finished []span, err e
 		finished, err = store.Collect(store.Query(ctx, tx, scan,
 			`DELETE FROM batches WHERE run_id = $1 AND state = $2 RETURNING first_ordinal, last_ordinal`, d.RunID, done))
 		if err == nil {
-			notes, err = store.Collect(store.Query(ctx, tx, scanOne[string], `DELETE FROM shared_notes WHERE run_id = $1 RETURNING note`, d.RunID))
+			notes, err = store.Column[string](ctx, tx, `DELETE FROM shared_notes WHERE run_id = $1 RETURNING note`, d.RunID)
 		}
 		return err
 	})

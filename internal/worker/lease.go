@@ -146,7 +146,7 @@ func (w *worker) renewLeases(ctx context.Context) {
 		_, err = tx.ExecContext(ctx, `UPDATE batches SET lease_until = `+leaseEnd+`
 			WHERE ticket IN (SELECT ticket FROM batches WHERE `+holding+` FOR UPDATE SKIP LOCKED)`, tickets)
 		if err == nil {
-			kept, err = store.Collect(store.Query(ctx, tx, scanOne[string], `SELECT ticket FROM batches WHERE `+holding, tickets))
+			kept, err = store.Column[string](ctx, tx, `SELECT ticket FROM batches WHERE `+holding, tickets)
 		}
 		return err
 	})

@@ -19,6 +19,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/rivermigrate"
 
+	"agentv/internal/httpclient"
 	"agentv/internal/record/store"
 )
 
@@ -102,10 +103,10 @@ func (q *queue) change(ctx context.Context, tx store.Tx, runID, update string, a
 	if err != nil {
 		return err
 	}
-	next, err := store.Collect(store.Query(ctx, tx, scanOne[int], `
+	next, err := store.Column[int](ctx, tx, `
 		SELECT first_ordinal FROM batches WHERE run_id = $1 AND state = '`+waiting+`' ORDER BY first_ordinal
 		LIMIT greatest(0, $2 - (SELECT count(*) FROM batches WHERE run_id = $1 AND state = ANY($3)))`,
-		runID, concurrency, []string{queued, playing, waking}))
+		runID, concurrency, []string{queued, playing, waking})
 	if err != nil || len(next) == 0 {
 		return err
 	}
@@ -139,8 +140,8 @@ const lapsed = `state IN ('` + queued + `', '` + playing + `', '` + parked + `',
 
 // rescue queues lapsed batches again.
 func (q *queue) rescue(ctx context.Context) error {
-	runs, err := store.Collect(store.Query(ctx, q.db, scanOne[string], `
-		SELECT run_id FROM shared_runs WHERE EXISTS (SELECT FROM batches WHERE run_id = shared_runs.run_id AND `+lapsed+`)`))
+	runs, err := store.Column[string](ctx, q.db, `
+		SELECT run_id FROM shared_runs WHERE EXISTS (SELECT FROM batches WHERE run_id = shared_runs.run_id AND `+lapsed+`)`)
 	for _, runID := range runs {
 		rescueErr := q.db.Write(ctx, func(tx store.Tx) error {
 			return q.change(ctx, tx, runID, `
@@ -164,21 +165,20 @@ func Withdraw(ctx context.Context, tx store.Tx, runID string) error {
 	return nil
 }
 
+// IsHandedOut reports whether the workers have the run.
+func IsHandedOut(ctx context.Context, db *store.Store, runID string) (handedOut bool, err error) {
+	err = db.QueryRowContext(ctx, `SELECT EXISTS (SELECT FROM shared_runs WHERE run_id = $1)`, runID).Scan(&handedOut)
+	return handedOut, err
+}
+
 // unfinished selects the batches that are still to be played.
 const unfinished = `state IN ('` + waiting + `', '` + queued + `', '` + playing + `', '` + parked + `', '` + waking + `')`
-
-func scanOne[T any](rows *sql.Rows) (v T, err error) { return v, rows.Scan(&v) }
 
 // persist repeats a use of the store until it works or ctx ends, so that it outlasts a restart of the database.
 func persist(ctx context.Context, use func() error) error {
 	for {
 		err := use()
-		if err == nil || errors.Is(err, errWithdrawn) {
-			return err
-		}
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
+		if err == nil || errors.Is(err, errWithdrawn) || httpclient.Sleep(ctx, 250*time.Millisecond) != nil {
 			return err
 		}
 	}

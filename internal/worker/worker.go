@@ -94,8 +94,8 @@ func (w *worker) upkeep(ctx context.Context) {
 	err := w.rescue(ctx)
 	var orphans []string
 	if err == nil {
-		orphans, err = store.Collect(store.Query(ctx, w.db, scanOne[string],
-			`SELECT run_id FROM shared_runs WHERE NOT EXISTS (SELECT FROM batches WHERE run_id = shared_runs.run_id AND `+unfinished+`)`))
+		orphans, err = store.Column[string](ctx, w.db,
+			`SELECT run_id FROM shared_runs WHERE NOT EXISTS (SELECT FROM batches WHERE run_id = shared_runs.run_id AND `+unfinished+`)`)
 	}
 	for _, runID := range orphans {
 		err = errors.Join(err, w.Orphaned(ctx, runID))

@@ -122,3 +122,23 @@ func TestARequestNeitherStartsAProcessNorDrawsASecret(t *testing.T) {
 		t.Error("a request started a process")
 	}
 }
+
+func TestErrorsAndRecordsDoNotSayWhereTheProjectIs(t *testing.T) {
+	t.Parallel()
+	p := suite(t, "a")
+	p.Write("suite/torn.json", `{"workflow": `)
+	p.Write("suite/metric.json", M{"workflow": []any{M{"task_description": "a", "success_criteria": []any{M{"metric": "nope"}}}}})
+	p.Write("suite/prose.json", Scenario("prose", "a", M{"mode": "regex", "expected": "Agent verifies the caller's identity."}))
+	p.Write("folder.md/a", "")
+	agent := NewMock(t).On("POST /", Final("ok"))
+	s := serve(t, p.With("AGENT_API_URL="+agent.URL))
+	s.start("r", agent.URL, nil)
+	s.await("r", "status", "COMPLETED")
+	said := s.call("GET /api/v1/runs/r", nil).text + s.call("GET /api/v1/runs/r/cases", nil).text +
+		s.call("POST /api/v1/mutate", M{"path": "suite/torn.json"}).text + s.call("POST /api/v1/evaluate", M{"path": "suite/torn.json"}).text +
+		s.call("POST /api/v1/spec-to-eval", M{"input_path": "folder.md"}).text
+	Contains(t, said, "torn.json:1", "metric.json:1", "lint --fix", "folder.md")
+	if strings.Contains(said, p.Path("")) {
+		t.Error(said)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -210,4 +211,22 @@ func TestACommandsRunCanBeCancelledAliveOrDead(t *testing.T) {
 			t.Errorf("%s: a cancelled run exited 0", id)
 		}
 	}
+}
+
+func TestAskingAboutARunDoesNotCountAsPlayingIt(t *testing.T) {
+	t.Parallel()
+	p, agent := suite(t, "a"), NewMock(t).On("POST /", Hang())
+	run := p.Start("run", "--path", "suite", "--run-id", "r", "--agent", agent.URL)
+	WaitFor(t, "the case", func() bool { return len(agent.Seen("")) > 0 })
+	run.Stop()
+	s := serve(t, p)
+	var asking sync.WaitGroup
+	for range 8 {
+		asking.Go(func() {
+			for range 40 {
+				Contains(t, s.call("GET /api/v1/runs/r", nil).text, `"STALLED"`)
+			}
+		})
+	}
+	asking.Wait()
 }

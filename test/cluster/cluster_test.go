@@ -271,14 +271,16 @@ func TestAWorkerThatIsStoppedFinishesItsCaseAndGivesTheRestBack(t *testing.T) {
 
 // server is a console on one node.
 type server struct {
+	*Process
 	t   *testing.T
 	url string
 }
 
-func (c *cluster) console(node *Project) server {
+func (c *cluster) console(node *Project, flags ...string) server {
 	port := FreePort(c.t)
-	node.With("SERVICE_API_KEY=key-0123456789").Start("console", "--port", port, "--worker-concurrency", "0").WaitForPort(port)
-	return server{c.t, "http://127.0.0.1:" + port + "/api/v1"}
+	process := node.With("SERVICE_API_KEY=key-0123456789").Start(append([]string{"console", "--port", port, "--worker-concurrency", "0"}, flags...)...)
+	process.WaitForPort(port)
+	return server{process, c.t, "http://127.0.0.1:" + port + "/api/v1"}
 }
 
 func (s server) text(path string, body any) string {

@@ -18,10 +18,9 @@ func Copy(ctx context.Context, embedded, shared *Store) (newRuns int64, err erro
 		return 0, err
 	}
 	defer snapshot.Rollback() //nolint:errcheck // it only read
-	scan := func(rows *sql.Rows) (name string, err error) { return name, rows.Scan(&name) }
 	// Runs come first, so that a clash is named by its run.
-	tables, err := Collect(Query(ctx, snapshot, scan, `
-		SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name NOT LIKE 'goose%' ORDER BY name <> 'runs'`))
+	tables, err := Column[string](ctx, snapshot, `
+		SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name NOT LIKE 'goose%' ORDER BY name <> 'runs'`)
 	if err != nil {
 		return 0, err
 	}

@@ -115,17 +115,17 @@ func post(path, id, summary string, statuses ...int) huma.Operation {
 
 // route adds an operation that needs the key and answers with JSON.
 func route[I, O any](s *Server, op huma.Operation, handle func(context.Context, *I) (O, error)) {
-	httpserver.Route(s.Server, s.metrics.timed(op), asBody(handle))
+	httpserver.Route(s.Server, s.metrics.timed(op), asBody(s, handle))
 }
 
 func publicRoute[I, O any](s *Server, op huma.Operation, handle func(context.Context, *I) (O, error)) {
-	httpserver.PublicRoute(s.Server, s.metrics.timed(op), asBody(handle))
+	httpserver.PublicRoute(s.Server, s.metrics.timed(op), asBody(s, handle))
 }
 
-func asBody[I, O any](handle func(context.Context, *I) (O, error)) func(context.Context, *I) (*httpserver.Body[O], error) {
+func asBody[I, O any](s *Server, handle func(context.Context, *I) (O, error)) func(context.Context, *I) (*httpserver.Body[O], error) {
 	return func(ctx context.Context, input *I) (*httpserver.Body[O], error) {
 		body, err := handle(ctx, input)
-		return &httpserver.Body[O]{Body: body}, err
+		return &httpserver.Body[O]{Body: body}, s.app.WithoutRoot(err)
 	}
 }
 
@@ -147,6 +147,6 @@ func streamRoute[I any](s *Server, op huma.Operation, mediaTypes []string, open 
 				}
 				panic(http.ErrAbortHandler) // a reply that was cut must not look whole
 			}
-		}}, err
+		}}, s.app.WithoutRoot(err)
 	})
 }
