@@ -1,7 +1,7 @@
 // Package bench times agentv from outside. Machines are noisy, so each benchmark reports
 // ratios between things that it measures in the same run:
 //
-//	go test ./bench -run '^$' -bench . -benchtime 1x -timeout 1h
+//	go test ./bench -run '^$' -bench . -benchtime 1x -timeout 3h
 package bench
 
 import (

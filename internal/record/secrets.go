@@ -114,8 +114,10 @@ func (s *Secrets) masking() json.Options {
 	forms := s.allForms()
 	write := func(encoder *jsontext.Encoder, token jsontext.Token) error {
 		if kind := token.Kind(); kind == '"' || kind == '0' {
-			if text := token.String(); mask(forms, text) != text {
-				token = jsontext.String(mask(forms, text))
+			// A longer number that holds a secret's digits is another number, such as an id.
+			text := token.String()
+			if masked := mask(forms, text); masked != text && (kind == '"' || masked == Masked) {
+				token = jsontext.String(masked)
 			}
 		}
 		return encoder.WriteToken(token)

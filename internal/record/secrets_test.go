@@ -68,9 +68,9 @@ func TestEveryLibrarysEscapingIsMasked(t *testing.T) {
 func TestMaskingLeavesTheRecordReadable(t *testing.T) {
 	got := encode(t, &Case{
 		Head:   Head{Verdict: Unscored, Answer: "unscored, short", Checks: []Check{{Actual: int64(1234567890)}}},
-		Events: []Event{{Body: []byte(`{"pin": 1234567890, "id": 9007199254740993}`)}},
+		Events: []Event{{Body: []byte(`{"pin": 1234567890, "id": 9001234567890993}`)}},
 	}, "unscored", "scenario_id", "1234567890", "short")
-	want := `["unscored","[masked], short","[masked]",{"pin":"[masked]","id":9007199254740993}]`
+	want := `["unscored","[masked], short","[masked]",{"pin":"[masked]","id":9001234567890993}]`
 	if text := value.Text([]any{got.Verdict, got.Answer, got.Checks[0].Actual, got.Events[0].Body}); text != want {
 		t.Errorf("got %s, want %s", text, want)
 	}

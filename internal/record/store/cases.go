@@ -55,7 +55,10 @@ func (tx Tx) InsertCases(ctx context.Context, runID string, cases []Case) error 
 
 // Ordinals yields those of a run's ordinals from first to last that have a record, in order.
 func (r Reader) Ordinals(ctx context.Context, runID string, first, last int) iter.Seq2[int, error] {
-	scan := func(rows *sql.Rows) (ordinal int, err error) { return ordinal, rows.Scan(&ordinal) }
+	scan := func(rows *sql.Rows) (ordinal int, err error) {
+		err = rows.Scan(&ordinal)
+		return ordinal, err
+	}
 	return Query(ctx, r, scan, `SELECT ordinal FROM cases WHERE run_id = $1 AND ordinal BETWEEN $2 AND $3 ORDER BY ordinal`,
 		runID, first, last)
 }

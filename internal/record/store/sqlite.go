@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"database/sql"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -72,13 +74,24 @@ func fileClaims(dir string) func(context.Context, string) (func(), bool, error) 
 	return func(_ context.Context, name string) (func(), bool, error) {
 		digest := sha256.Sum256([]byte(name))
 		lock := flock.New(filepath.Join(dir, fmt.Sprintf("claim-%x.lock", digest[:8])))
-		held, err := lock.TryLock()
-		if !held {
-			return nil, false, err
-		}
-		return func() {
-			os.Remove(lock.Path())
+		for {
+			if held, err := lock.TryLock(); !held {
+				return nil, false, err
+			}
+			if !isRemoved(lock) {
+				return func() {
+					os.Remove(lock.Path())
+					lock.Close()
+				}, true, nil
+			}
 			lock.Close()
-		}, true, nil
+		}
 	}
+}
+
+// isRemoved reports a lock on a file that its last holder removed in the meantime, which excludes nobody.
+func isRemoved(lock *flock.Flock) bool {
+	locked, lockedErr := lock.Stat()
+	named, err := os.Stat(lock.Path())
+	return errors.Is(err, fs.ErrNotExist) || (err == nil && lockedErr == nil && !os.SameFile(locked, named))
 }

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -206,6 +208,22 @@ func claims(f fixture) {
 	Equal(f, "held", []bool{first, again, rival, other, after}, []bool{true, false, false, true, true})
 	release()
 	releaseOther()
+
+	var holders atomic.Int64
+	var rivals sync.WaitGroup
+	for range 4 {
+		rivals.Go(func() {
+			for range 50 {
+				if release, held, _ := f.db.Claim(f.ctx, "contested"); held {
+					Equal(f, "holders", holders.Add(1), 1)
+					runtime.Gosched()
+					holders.Add(-1)
+					release()
+				}
+			}
+		})
+	}
+	rivals.Wait()
 }
 
 func newerSchema(f fixture) {
