@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -124,28 +122,4 @@ func Hang() http.HandlerFunc {
 // Drop is a reply that closes the connection.
 func Drop() http.HandlerFunc {
 	return func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
-}
-
-// FreePort returns a loopback port that nothing listens on.
-func FreePort(t testing.TB) string {
-	t.Helper()
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	Check(t, err)
-	defer listener.Close()
-	return strconv.Itoa(int(listener.Addr().(*net.TCPAddr).AddrPort().Port()))
-}
-
-// WaitForPort waits until the process listens on a loopback port.
-func (p *Process) WaitForPort(port string) {
-	p.t.Helper()
-	WaitFor(p.t, "a server on port "+port, func() bool {
-		if p.Ended() {
-			p.t.Fatalf("%v exited:\n%s", p.command.Args, p.Output())
-		}
-		connection, err := net.Dial("tcp", "127.0.0.1:"+port)
-		if err == nil {
-			connection.Close()
-		}
-		return err == nil
-	})
 }
