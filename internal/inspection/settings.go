@@ -82,8 +82,8 @@ func ReadSettings(env config.Env) (Settings, error) {
 	if s.model.url != nil && v.text("AGENT_MODULE_TIMEOUT_SECONDS", "") == "" {
 		s.moduleLimit += s.model.budget // a module may be waiting for the model
 	}
-	if !v.flag("MQTT_DISABLED", false) && (!s.Standalone || v.text("MQTT_HOST", "") != "") {
-		s.broker = v.broker()
+	if broker := v.broker(); !v.flag("MQTT_DISABLED", false) && (!s.Standalone || v.text("MQTT_HOST", "") != "") {
+		s.broker = broker
 	} else if s.tickets.topic != "" {
 		v.faultf("TICKET_MQTT_TOPIC is set, but MQTT is off")
 	}

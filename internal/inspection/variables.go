@@ -60,7 +60,7 @@ func (v *variables) seconds(name string, seconds, lowest, highest float64) time.
 	if text := v.text(name, ""); text != "" {
 		var err error
 		if seconds, err = strconv.ParseFloat(text, 64); err != nil || !(seconds >= lowest && seconds <= highest) {
-			v.faultf("%s is %q; it must be a number of seconds from %g to %g", name, text, lowest, highest)
+			v.faultf("%s is %q; it must be a number of seconds from %.10g to %.10g", name, text, lowest, highest)
 		}
 	}
 	return time.Duration(seconds * float64(time.Second))

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 
+	"agentv/internal/httpclient"
 	"agentv/internal/value"
 )
 
@@ -55,12 +55,8 @@ func (c *Client) chat(ctx context.Context, request Request) (*Reply, error) {
 }
 
 func (c *Client) authorization() http.Header {
-	if password, given := c.url.User.Password(); given {
-		pair := base64.StdEncoding.EncodeToString([]byte(c.url.User.Username() + ":" + password))
-		return http.Header{"Authorization": {"Basic " + pair}}
-	}
-	if c.config.Key == "" {
-		return nil
+	if basic := httpclient.BasicAuth(c.url); len(basic) > 0 || c.config.Key == "" {
+		return basic
 	}
 	return http.Header{"Authorization": {"Bearer " + c.config.Key}}
 }

@@ -160,7 +160,7 @@ func TestHealthAndReadiness(t *testing.T) {
 	probe := p.With("AGENT_PORT=" + s.URL[strings.LastIndex(s.URL, ":")+1:])
 	probe.CLI("healthcheck", "--timeout", "2m").Exits(0)
 	probe.CLI("healthcheck", "--timeout", "2m", "--ready").Exits(1).Prints("503", `"storage":"down"`)
-	probe.CLI("healthcheck", "--port", testkit.FreePort(t)).Exits(1)
+	probe.CLI("healthcheck", "--port", plant.ReservePort(t)).Exits(1)
 }
 
 func TestAStoreThatFailsIsUnavailable(t *testing.T) {
@@ -219,8 +219,8 @@ func TestStandaloneIsAStorageToo(t *testing.T) {
 func TestBadSettingsStopStartUp(t *testing.T) {
 	t.Parallel()
 	p := newPlant(t, testkit.NewMock(t))
-	p.With("LLM_MODE=server", "STORAGE_READ_MAX_ATTEMPTS=0", "TICKET_MQTT_TOPIC=t", "TICKET_WEBHOOK_URL=http://127.0.0.1:1").CLI("agent-service").
-		Exits(2).Prints("LLM_MODE", "STORAGE_READ_MAX_ATTEMPTS", "TICKET_MQTT_TOPIC", "TICKET_WEBHOOK_SECRET")
+	p.With("LLM_MODE=server", "MQTT_QOS=3", "STORAGE_READ_MAX_ATTEMPTS=0", "TICKET_MQTT_TOPIC=t", "TICKET_WEBHOOK_URL=http://127.0.0.1:1").CLI("agent-service").
+		Exits(2).Prints("LLM_MODE", "MQTT_QOS", "STORAGE_READ_MAX_ATTEMPTS", "TICKET_MQTT_TOPIC", "TICKET_WEBHOOK_SECRET")
 	p.CLI("agent-service", "--host", "0.0.0.0", "--port", "0").Exits(2).Prints("AGENT_API_KEY", "--allow-anonymous")
 	p.With("LLM_MODE=llm", "USE_CASE_PROMPTS_DIR="+p.Root).CLI("agent-service", "--port", "0").Exits(2).Prints("pipes.txt")
 }

@@ -50,6 +50,10 @@ func TestTheModelAddsAndNeverTakesAway(t *testing.T) {
 	s.Reason(1).Has(t, M{"routing.severity": "CRITICAL", "routing.route": all, "ticket.priority": "HIGH", "evidence.record_count": 1})
 	model.On(chatRoute, answers(`{"severity": "LOW", "route": ["evidence", "nobody", 7]}`))
 	s.Reason(1).Has(t, M{"routing.route": []string{"policy", "evidence", "ticketing"}, "ticket.priority": "LOW", "analysis": M{}})
+	model.On(chatRoute, answers(`<think>Perhaps {"severity": "LOW"}.</think>{"severity": "HIGH"}`))
+	s.Reason(1).Has(t, M{"routing.severity": "HIGH"})
+	model.On(chatRoute, answers(`{"route": ["analysis"]}`))
+	s.Reason(1).Has(t, M{"routing.severity": "LOW", "routing.route": []string{"policy", "analysis", "ticketing"}})
 	model.On(chatRoute, answers("I cannot say."))
 	testkit.Contains(t, s.Reason(1).Has(t, M{"routing.severity": "LOW"}).At("warnings[0]").(string), "router")
 

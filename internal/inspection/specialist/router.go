@@ -21,6 +21,11 @@ type opinion struct {
 	Route    any           `json:"route"`
 }
 
+func (o opinion) agents() []any {
+	named, _ := o.Route.([]any)
+	return named
+}
+
 func (r *run) route(ctx context.Context) {
 	defer close(r.routed)
 	if r.final = r.facts; r.team.Sequential {
@@ -53,8 +58,7 @@ func (r *run) heed(said opinion) {
 	if said.Severity.Rank() > r.facts.Severity.Rank() {
 		r.final = r.facts.at(said.Severity)
 	}
-	named, _ := said.Route.([]any)
-	route := r.routeWith(r.final.Severity, named)
+	route := r.routeWith(r.final.Severity, said.agents())
 	if r.final.Severity != r.routing.Severity || len(route) > len(r.routing.Route) {
 		reason, _ := said.Reason.(string)
 		r.routing.Reason = strings.TrimSpace(r.routing.Reason + " The model asked for more, at " + string(r.final.Severity) + ". " + record.Clip(reason, 500))
@@ -80,8 +84,11 @@ func (r *run) askRouter(ctx context.Context) (said opinion, ok bool) {
 	return said, ok
 }
 
-// parseOpinion reads the first JSON object in a reply.
+// parseOpinion reads the first JSON object in a reply, after the thinking that some models put first.
 func parseOpinion(text string) (said opinion, ok bool) {
+	if _, answer, thought := strings.Cut(text, "</think>"); thought {
+		text = answer
+	}
 	start := strings.IndexByte(text, '{')
 	if start < 0 {
 		return said, false
@@ -89,5 +96,5 @@ func parseOpinion(text string) (said opinion, ok bool) {
 	decoder := jsontext.NewDecoder(strings.NewReader(text[start:]), jsontext.AllowInvalidUTF8(true))
 	err := json.UnmarshalDecode(decoder, &said, json.MatchCaseInsensitiveNames(true))
 	said.Severity = outcome.Level(strings.ToUpper(strings.TrimSpace(string(said.Severity))))
-	return said, err == nil && said.Severity.Rank() > 0
+	return said, err == nil && (said.Severity.Rank() > 0 || len(said.agents()) > 0)
 }
