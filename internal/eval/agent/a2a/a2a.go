@@ -161,6 +161,9 @@ func (c *conversation) reply(response *httpclient.Response) (agent.Reply, error)
 		reply.Text = cmp.Or(contentOf(t.status["message"]).text(), reply.Rule)
 		return reply, nil
 	}
-	reply.Text, reply.Values = t.answer().present(c.sent)
+	answer := t.answer()
+	if reply.Text, reply.Values = answer.present(c.sent); len(answer.texts)+len(answer.data) == 0 {
+		reply.UnknownStatus = framework.NoAnswer
+	}
 	return c.server.Finish(reply, c.c, c.sent)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"agentv/internal/eval/agent"
@@ -199,8 +200,16 @@ func (c *conversation) reply(said *llm.Reply) agent.Reply {
 		for _, call := range said.Calls {
 			reply.Calls = append(reply.Calls, agent.ToolCall{ID: call.ID, Name: call.Name, Arguments: call.Arguments})
 		}
+	case said.Text == "" && announcesCall(reply.Raw):
+		reply.Action, reply.Rule = record.ActionError, "the reply announces a call and holds none"
+		reply.Fault = wire.Malformed("the model's reply ends with a function call, but its tool_calls are empty")
 	default:
 		reply.Text, reply.Values = rest.Present(said.Text, c.sent...)
 	}
 	return reply
+}
+
+func announcesCall(body any) bool {
+	choices := framework.At[[]any](body, "choices")
+	return len(choices) > 0 && slices.Contains([]string{"tool_calls", "function_call"}, framework.At[string](choices[0], "finish_reason"))
 }

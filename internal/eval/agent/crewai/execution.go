@@ -137,6 +137,11 @@ func (c *conversation) read(status any) (word string, action record.Action, err 
 
 func (c *conversation) conclude(reply agent.Reply) (agent.Reply, error) {
 	status := framework.At[object](reply.Raw)
+	answer, failure := firstOf(status, "result", "result_json"), firstOf(status, "error")
+	complains := failure != "" && failure != false
+	if reply.Action == record.FinalAnswer && (status["success"] == false || (complains && answer == "")) {
+		reply.Action, reply.Rule = record.ActionError, reply.Rule+", but reports failure"
+	}
 	switch reply.Action {
 	case record.Pause:
 		c.paused = status
@@ -153,7 +158,11 @@ func (c *conversation) conclude(reply agent.Reply) (agent.Reply, error) {
 			Text: framework.At[string](task, "output"), DurationMS: seconds * 1000,
 		})
 	}
-	answer := firstOf(status, "result", "result_json")
+	if complains {
+		reply.UnknownStatus = "finished, with error"
+	} else if answer == "" && status["result"] == nil {
+		reply.UnknownStatus = framework.NoAnswer
+	}
 	if result, isObject := answer.(object); isObject && (result["tasks"] != nil || result["tasks_output"] != nil || result["output"] != nil) {
 		answer = firstOf(result, "output", "raw") // what single tasks said is not the crew's answer
 	}

@@ -86,6 +86,9 @@ func (s *Server) Input(c *agent.Case, turn agent.Turn) (any, error) {
 	return turn.Payload, nil
 }
 
+// NoAnswer is the Reply.UnknownStatus of an agent that finished without an answer, which is not the same as an empty one.
+const NoAnswer = "finished, with no answer"
+
 // Finish makes reply a final answer. An answer_path into reply.Raw overrules the Text that it has.
 func (s *Server) Finish(reply agent.Reply, c *agent.Case, sent []any) (agent.Reply, error) {
 	reply.Action = record.FinalAnswer
@@ -99,6 +102,9 @@ func (s *Server) Finish(reply agent.Reply, c *agent.Case, sent []any) (agent.Rep
 			return reply, wire.Malformed("the reply has nothing at the answer_path %s", path)
 		}
 		reply.Text, reply.Values = rest.Present(answer, sent...)
+		if reply.UnknownStatus == NoAnswer {
+			reply.UnknownStatus = ""
+		}
 	}
 	return reply, nil
 }

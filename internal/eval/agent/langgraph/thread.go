@@ -187,6 +187,8 @@ func (t *thread) answer(values any) (agent.Reply, error) {
 		reply.Text, reply.Values = rest.Answer(own, t.sent...)
 	case !isObject && values != nil: // the functional API has one value for a state
 		reply.Text, reply.Values = rest.Answer(values, t.sent...)
+	default:
+		reply.UnknownStatus = framework.NoAnswer
 	}
 	return t.server.Finish(reply, t.c, t.sent)
 }
