@@ -41,7 +41,7 @@ func NewCurl(request *record.Event) Curl {
 		case strings.Contains(text, record.Masked):
 			c.LeftOut = append(c.LeftOut, name)
 		// The old Idempotency-Key would bring back the old reply.
-		case name != "Idempotency-Key" && name != "Content-Length" && name != "Accept-Encoding":
+		case !slices.Contains([]string{"idempotency-key", "content-length", "accept-encoding"}, strings.ToLower(name)):
 			parts = append(parts, "-H "+shellWord(name+": "+text))
 		}
 	}

@@ -37,7 +37,7 @@ func TestCurlLeavesOutSecrets(t *testing.T) {
 	t.Parallel()
 	curl := NewCurl(&record.Event{
 		Seq: 4, Method: "POST", URL: "http://agent.invalid/?key=" + record.Masked + "&v=2", Omitted: []string{"history"},
-		Headers: map[string]string{"Authorization": record.Masked, "Idempotency-Key": "1"}, Text: strings.Repeat("x", maxExcerpt+1),
+		Headers: map[string]string{"Authorization": record.Masked, "idempotency-key": "1"}, Text: strings.Repeat("x", maxExcerpt+1),
 	})
 	testkit.Equal(t, "line", curl.Line, "curl --globoff -X POST --url 'http://agent.invalid/?v=2' \\\n  --data-binary @body-4.txt")
 	testkit.Equal(t, "left out", curl.LeftOut, []string{"history", "key", "Authorization"})
