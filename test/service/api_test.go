@@ -160,7 +160,7 @@ func TestHealthAndReadiness(t *testing.T) {
 	probe := p.With("AGENT_PORT=" + s.URL[strings.LastIndex(s.URL, ":")+1:])
 	probe.CLI("healthcheck", "--timeout", "2m").Exits(0)
 	probe.CLI("healthcheck", "--timeout", "2m", "--ready").Exits(1).Prints("503", `"storage":"down"`)
-	probe.CLI("healthcheck", "--port", plant.ReservePort(t)).Exits(1)
+	probe.CLI("healthcheck", "--port", testkit.FreePort(t)).Exits(1)
 }
 
 func TestAStoreThatFailsIsUnavailable(t *testing.T) {

@@ -74,7 +74,7 @@ func TestTheBrokerMayComeLateAndRestart(t *testing.T) {
 
 func TestABrokerWithTLSAndPasswords(t *testing.T) {
 	t.Parallel()
-	certificate, port := testkit.NewCertificate(t), plant.ReservePort(t)
+	certificate, port := testkit.NewCertificate(t), testkit.FreePort(t)
 	p := newPlant(t, ruptures().Storage(t))
 	passwd := testkit.Need(t, "mosquitto_passwd") //nolint:misspell // the broker's name
 	testkit.Start(t, exec.Command(passwd, "-c", "-b", p.Path("passwords"), "line1", "a long password")).Wait().Exits(0)

@@ -36,7 +36,7 @@ func NewBroker(t testing.TB, more ...string) *Broker {
 	dir := t.TempDir()
 	self, err := user.Current()
 	testkit.Check(t, err)
-	b := &Broker{Port: ReservePort(t), t: t, config: filepath.Join(dir, "mosquitto.conf")}
+	b := &Broker{Port: testkit.FreePort(t), t: t, config: filepath.Join(dir, "mosquitto.conf")}
 	lines := append([]string{
 		"user " + self.Username, "per_listener_settings true", "persistence true", "persistence_location " + dir + "/",
 		"max_queued_messages 0", "set_tcp_nodelay true", "log_dest stderr", "log_type error", "log_type notice", "log_type subscribe",
