@@ -21,8 +21,8 @@ func FreePort(t testing.TB) string {
 			continue
 		}
 		t.Cleanup(func() { marker.Close() })
-		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
-			listener.Close()
+		// Listening would be the plainer test, but a child being forked could keep that socket for a moment.
+		if !listens(port) {
 			return port
 		}
 	}
@@ -37,10 +37,14 @@ func (p *Process) WaitForPort(port string) {
 		if p.Ended() {
 			p.t.Fatalf("%v exited:\n%s", p.command.Args, p.Output())
 		}
-		connection, err := net.Dial("tcp", "127.0.0.1:"+port)
-		if err == nil {
-			connection.Close()
-		}
-		return err == nil
+		return listens(port)
 	})
+}
+
+func listens(port string) bool {
+	connection, err := net.Dial("tcp", "127.0.0.1:"+port)
+	if err == nil {
+		connection.Close()
+	}
+	return err == nil
 }
