@@ -24,7 +24,7 @@ func (a *App) plan(ctx context.Context, h *harness, request *EvalRequest, admit 
 	}
 	plan, err := eval.NewPlan(ctx, h.compiler, a.relativeSources(entries), eval.PlanOptions{
 		Attempts: request.Attempts, Limit: request.Limit, Mutations: mutations, Seed: request.Seed, Notify: h.notify,
-		Admit: hintingAtProse(admit, request.Path, h.notify),
+		Admit: hintingAtProse(admit, request.Path, h.notify), Reword: a.dropRoot,
 	})
 	if err != nil {
 		return nil, &InputError{err}
@@ -66,9 +66,7 @@ func (a *App) relativeSources(entries iter.Seq[scenario.Entry]) iter.Seq[scenari
 			}
 			if entry.Source = a.projectPath(entry.Source); entry.Scenario != nil {
 				entry.Scenario.Source = entry.Source
-				entry.Scenario.Document.File = a.dropRoot(entry.Scenario.Document.File)
 			}
-			entry.Err = a.WithoutRoot(entry.Err)
 			if !yield(entry) {
 				return
 			}

@@ -61,6 +61,8 @@ type PlanOptions struct {
 	// Admit sees each scenario that compiles. An error makes it invalid, unless it is a *Refusal.
 	Admit  func(*scenario.Scenario) error
 	Notify func(text string)
+	// Reword gives the text that is stored and shown for why a scenario is invalid.
+	Reword func(cause string) string
 }
 
 // Refusal is an error from Admit that ends the planning.
@@ -126,10 +128,11 @@ func (p *Plan) addEntry(compiler *Compiler, entry scenario.Entry) error {
 		return refusal.error
 	}
 	if problem != nil {
+		cause := p.options.Reword(problem.Error())
 		if len(p.problems) < problemsNamed {
-			p.problems = append(p.problems, problem.Error())
+			p.problems = append(p.problems, cause)
 		}
-		return p.add(Part{ID: entry.ID, Source: entry.Source, Invalid: problem.Error(), Attempts: 1})
+		return p.add(Part{ID: entry.ID, Source: entry.Source, Invalid: cause, Attempts: 1})
 	}
 	p.valid++
 	return p.addScenario(entry.Scenario)

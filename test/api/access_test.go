@@ -128,6 +128,8 @@ func TestErrorsAndRecordsDoNotSayWhereTheProjectIs(t *testing.T) {
 	p := suite(t, "a")
 	p.Write("suite/torn.json", `{"workflow": `)
 	p.Write("suite/metric.json", M{"workflow": []any{M{"task_description": "a", "success_criteria": []any{M{"metric": "nope"}}}}})
+	p.Write("suite/rows.json", M{"dataset": "rows.csv", "workflow": []any{M{"task_description": "{{ row.a }}"}}})
+	p.Write("suite/rows.csv", "a,b\n\"1")
 	p.Write("suite/prose.json", Scenario("prose", "a", M{"mode": "regex", "expected": "Agent verifies the caller's identity."}))
 	p.Write("folder.md/a", "")
 	agent := NewMock(t).On("POST /", Final("ok"))
@@ -137,7 +139,7 @@ func TestErrorsAndRecordsDoNotSayWhereTheProjectIs(t *testing.T) {
 	said := s.call("GET /api/v1/runs/r", nil).text + s.call("GET /api/v1/runs/r/cases", nil).text +
 		s.call("POST /api/v1/mutate", M{"path": "suite/torn.json"}).text + s.call("POST /api/v1/evaluate", M{"path": "suite/torn.json"}).text +
 		s.call("POST /api/v1/spec-to-eval", M{"input_path": "folder.md"}).text
-	Contains(t, said, "torn.json:1", "metric.json:1", "lint --fix", "folder.md")
+	Contains(t, said, "torn.json:1", "metric.json:1", "rows.csv", "lint --fix", "folder.md")
 	if strings.Contains(said, p.Path("")) {
 		t.Error(said)
 	}
