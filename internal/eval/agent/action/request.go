@@ -1,6 +1,8 @@
 package action
 
 import (
+	"slices"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/eval/agent"
@@ -11,7 +13,7 @@ import (
 
 type request struct {
 	body []byte // one line of JSON, without the newline
-	// recorded is the part of body that the case's record does not hold already, and omitted names the rest.
+	// recorded is body without what earlier requests hold, which omitted names.
 	recorded []byte
 	omitted  []string
 	key      string
@@ -42,23 +44,24 @@ func (c *composer) compose(turn agent.Turn) (request, error) {
 	}
 	c.catchUp(turn)
 	size := len(turn.Text) + len(c.payload) + len(c.history) + len(c.tools) + len(c.played.SystemPrompt) + 256
+	first := len(turn.History) == 0
 	o := object{sent: make([]byte, 0, size)}
-	o.add("task_description", quoted(turn.Text), len(turn.Results) == 0)
+	o.add("task_description", quoted(turn.Text), true)
 	o.add("session_id", quoted(c.played.SessionID), true)
 	if c.payload != nil {
 		o.add("input_payload", c.payload, turn.Kind == agent.Task)
 	}
 	if len(turn.Results) > 0 {
-		o.add("tool_results", value.JSON(turn.Results), false)
+		o.add("tool_results", value.JSON(turn.Results), true)
 	}
 	if c.played.SystemPrompt != "" {
-		o.add("system_prompt", quoted(c.played.SystemPrompt), false)
+		o.add("system_prompt", quoted(c.played.SystemPrompt), first)
 	}
 	if c.mcpURL != "" {
 		o.add("mcp_url", quoted(c.mcpURL), false)
 	}
-	o.addList("tools", c.tools)
-	o.addList("history", c.history)
+	o.addList("tools", c.tools, first)
+	o.addList("history", c.history, false)
 	r.body, r.recorded, r.omitted = append(o.sent, '}'), append(o.recorded, '}'), o.omitted
 	return r, nil
 }
@@ -132,8 +135,12 @@ func (o *object) add(name string, encoded []byte, keep bool) {
 	}
 }
 
-func (o *object) addList(name string, items []byte) {
-	o.add(name, []byte("[]"), len(items) == 0)
+func (o *object) addList(name string, items []byte, keep bool) {
+	if keep || len(items) == 0 {
+		o.add(name, slices.Concat([]byte("["), items, []byte("]")), true)
+		return
+	}
+	o.add(name, []byte("[]"), false) // the items go in without a copy of their own
 	o.sent = append(append(o.sent[:len(o.sent)-1], items...), ']')
 }
 
