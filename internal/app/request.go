@@ -67,12 +67,19 @@ type EvalRequest struct {
 // StoredRequest returns the request that resumes a run as it was started.
 func (a *App) StoredRequest(ctx context.Context, runID string) (EvalRequest, error) {
 	request := EvalRequest{Resume: runID}
-	_, run, err := a.StoredRun(ctx, runID)
+	db, run, err := a.StoredRun(ctx, runID)
 	if err != nil {
 		return request, err
 	}
 	if json.Unmarshal(run.Request, &request) != nil || request.Path == "" {
 		return request, Inputf("run %q was not played by agentv run, so it cannot be resumed", runID)
+	}
+	// Others write to a shared store, so it may not name what this machine runs or gives its secrets to.
+	if db.Shared() && len(request.Plugins) > 0 {
+		request.Plugins, request.Withheld = nil, append(request.Withheld, "--plugin")
+	}
+	if db.Shared() && request.Trusted && !request.Distributed && request.Agent != "" {
+		request.Agent, request.Withheld = "", append(request.Withheld, "--agent")
 	}
 	return request, nil
 }
@@ -103,7 +110,7 @@ func (r *EvalRequest) complete(env map[string]string) error {
 	case r.Distributed && env[store.URLVariable] == "":
 		return &InputError{worker.ErrNotShared}
 	case len(r.Withheld) > 0:
-		return Inputf("run %q was started with credentials in %s, which are not stored; give them again", r.Resume, strings.Join(r.Withheld, " and "))
+		return Inputf("run %q was started with %s; give that again, since no credential is stored and no shared store is trusted with a command", r.Resume, strings.Join(r.Withheld, " and "))
 	}
 	return checkRunID(r.RunID)
 }

@@ -78,19 +78,20 @@ func rootCommand(s *session) *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee: %s --help", err, command.CommandPath())
 	})
-	group := func(title string, lists ...[]*cobra.Command) {
+	group := func(title string, commands ...func(*session) *cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
-		for _, commands := range lists {
-			for _, command := range commands {
-				command.GroupID = title
-				root.AddCommand(command)
-			}
+		for _, build := range commands {
+			command := build(s)
+			command.GroupID = title
+			root.AddCommand(command)
 		}
 	}
-	group("Evaluate", evaluateCommands(s))
-	group("Read results", evidenceCommands(s), insightCommands(s))
-	group("Write scenarios", catalogCommands(s), authoringCommands(s), metricCommands(s))
-	group("Serve", serviceCommands(s), consoleCommands(s), workerCommands(s))
+	group("Evaluate", runCommand, scoreCommand, quickstartCommand)
+	group("Read results", runsCommand, showCommand, explainCommand, reportCommand, compareCommand, gateCommand, taxonomyCommand)
+	group("Evidence", verifyCommand, exportCommand, keyCommand)
+	group("Write scenarios", initCommand, lintCommand, listCommand, listMetricsCommand, schemaCommand, specToEvalCommand, mutateCommand)
+	group("Serve", consoleCommand, agentServiceCommand, workerCommand)
+	group("Operate", doctorCommand, healthcheckCommand, storeCommand)
 	return root
 }
 

@@ -157,7 +157,10 @@ func (d Dispatch) watch(ctx context.Context, q *queue) error {
 func (d Dispatch) collect(ctx context.Context, q *queue) (finished []span, err error) {
 	var notes []string
 	err = q.db.Write(ctx, func(tx store.Tx) error {
-		scan := func(rows *sql.Rows) (s span, err error) { return s, rows.Scan(&s.first, &s.last) }
+		scan := func(rows *sql.Rows) (s span, err error) {
+			err = rows.Scan(&s.first, &s.last)
+			return s, err
+		}
 		finished, err = store.Collect(store.Query(ctx, tx, scan,
 			`DELETE FROM batches WHERE run_id = $1 AND state = $2 RETURNING first_ordinal, last_ordinal`, d.RunID, done))
 		if err == nil {

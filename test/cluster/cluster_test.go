@@ -243,6 +243,15 @@ func TestCtrlCWithdrawsTheRunAndResumeHandsOutTheRest(t *testing.T) {
 	c.recordsEachCaseOnce(40)
 }
 
+func TestAResumeTakesNoCommandFromASharedStore(t *testing.T) {
+	c := newCluster(t, Final("yes"))
+	c.Run(c.suite(1), c.agent.URL, "--run-id", "r").Exits(0)
+	_, err := c.db.Exec(`UPDATE runs SET status = 'running', request = $1`,
+		value.Text(M{"path": "suite.jsonl", "trusted": true, "protocol": "local", "agent": "touch ran", "plugins": []string{"touch ran"}}))
+	Check(t, err)
+	c.CLI("run", "--resume", "r").Exits(2).Prints("--plugin and --agent")
+}
+
 func TestWorkersFinishAndSealARunWhoseProcessDied(t *testing.T) {
 	reply, open := gated(0)
 	c := newCluster(t, reply)

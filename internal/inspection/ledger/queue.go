@@ -66,9 +66,8 @@ func (l *Ledger) Accept(ctx context.Context, triggers []outcome.Trigger) (added 
 // Start stores and claims a run that can begin at once. Otherwise it returns a *BusyError.
 func (l *Ledger) Start(ctx context.Context, trigger outcome.Trigger) (job *Job, err error) {
 	err = l.change(ctx, func(tx *change) error {
-		scan := func(rows *sql.Rows) (id string, err error) { return id, rows.Scan(&id) }
-		ahead, err := store.Collect(store.Query(ctx, tx, scan,
-			`SELECT run_id FROM inspections WHERE finished_at = 0 ORDER BY arrival LIMIT $1`, l.options.Concurrency))
+		ahead, err := store.Column[string](ctx, tx,
+			`SELECT run_id FROM inspections WHERE finished_at = 0 ORDER BY arrival LIMIT $1`, l.options.Concurrency)
 		if err != nil {
 			return err
 		}
