@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentv/internal/app"
+	"agentv/internal/record"
 	"agentv/internal/record/store"
 )
 
@@ -29,9 +31,14 @@ func runsCommand(s *session) *cobra.Command {
 		}
 		rows := [][]string{{"RUN", "STARTED", "STATUS", "CASES", "PASS", "FAIL", "ERROR", "UNSCORED", "NAME"}}
 		for _, run := range runs {
-			t := run.Totals
+			t, status := run.Totals, string(run.Status)
+			if run.Status == record.Running {
+				if state, err := s.RunState(command.Context(), run.ID); err == nil && state.Status == app.StatusStalled {
+					status = "stalled" // its process has gone
+				}
+			}
 			rows = append(rows, []string{
-				run.ID, run.CreatedAt.Local().Format(time.DateTime), string(run.Status), fmt.Sprintf("%d/%d", t.Total, run.Planned),
+				run.ID, run.CreatedAt.Local().Format(time.DateTime), status, fmt.Sprintf("%d/%d", t.Total, run.Planned),
 				strconv.Itoa(t.Passed), strconv.Itoa(t.Failed), strconv.Itoa(t.Errored), strconv.Itoa(t.Unscored), run.Name,
 			})
 		}

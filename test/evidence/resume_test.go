@@ -65,6 +65,7 @@ func TestKillLosesNoReportedCase(t *testing.T) {
 	p, agent, process := midway(t)
 	p.CLI("run", "--resume", "r").Exits(2).Prints("being played right now")
 	process.Stop()
+	p.CLI("runs").Exits(0).Prints("stalled", "5/10")
 	p.CLI("verify", "--run-id", "r").Exits(1).Prints("not sealed")
 	p.CLI("run", "--path", "all", "--agent", agent.URL, "--run-id", "r").Exits(2).Prints("never overwritten")
 	finishes(t, p, agent)
