@@ -8,30 +8,33 @@ import (
 )
 
 const (
-	// floor is memory that is cheaper to use than to collect. At Go's own 4 MiB, a run collects every few dozen cases.
-	floor = 40 << 20
-	// lean is the memory in use up to which little garbage is allowed. Past it, collecting that often costs too much.
-	lean = 64 << 20
+	// memoryFloor is cheaper to use than to collect. At Go's own 4 MiB, a run collects every few dozen cases.
+	memoryFloor = 42 << 20
+	leastSlack  = 5 << 20
 )
 
 // paceGC sets the collector's goal after each collection, unless the user has set one.
-// Go's default doubles the peak, which long replies to many cases at once would show.
+//
+// Go lets garbage grow to the size of the live heap. But a collection costs only as much as the heap
+// has pointers, so long replies, which have none, need not double the peak.
 func paceGC() {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
 	samples := []metrics.Sample{
-		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}, {Name: "/memory/classes/heap/unused:bytes"},
-		{Name: "/memory/classes/metadata/other:bytes"}, {Name: "/memory/classes/other:bytes"}, {Name: "/memory/classes/profiling/buckets:bytes"},
+		{Name: "/gc/scan/total:bytes"}, {Name: "/gc/heap/live:bytes"},
+		{Name: "/memory/classes/heap/stacks:bytes"}, {Name: "/memory/classes/heap/unused:bytes"},
+		{Name: "/memory/classes/metadata/other:bytes"}, {Name: "/memory/classes/other:bytes"},
 	}
 	var pace func(struct{})
 	pace = func(struct{}) {
 		metrics.Read(samples)
-		var used int64
-		for _, sample := range samples {
-			used += int64(sample.Value.Uint64())
+		var used uint64
+		for _, sample := range samples[1:] {
+			used += sample.Value.Uint64()
 		}
-		debug.SetMemoryLimit(max(floor, used+used/4+max(used-lean, 0)))
+		scanned := min(samples[0].Value.Uint64(), samples[1].Value.Uint64())
+		debug.SetMemoryLimit(int64(max(memoryFloor, used+max(leastSlack, scanned, used/8))))
 		runtime.AddCleanup(new([32]byte), pace, struct{}{})
 	}
 	debug.SetGCPercent(600)

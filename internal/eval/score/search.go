@@ -15,7 +15,12 @@ import (
 )
 
 // comparableText folds case, and the ways to encode one accented letter.
-func comparableText(text string) string { return foldCase(norm.NFC.String(text)) }
+func comparableText(text string) string {
+	if isASCII(text) {
+		return strings.ToLower(text)
+	}
+	return foldCase(norm.NFC.String(text))
+}
 
 // containsTerm looks for text in any case, and for a number as a whole.
 func containsTerm(text string, term any) bool {
