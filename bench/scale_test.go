@@ -30,17 +30,10 @@ func BenchmarkLargeOpenAPIDocument(b *testing.B) {
 
 // BenchmarkYearOfRuns compares commands on a new store and on one with 100 runs a day, of 10 cases each.
 func BenchmarkYearOfRuns(b *testing.B) {
-	p := newProject(b)
-	run := loanRun(b, p, startMock(b)+"/fast", 10)
+	mock, fresh, p := startMock(b), newProject(b), newProject(b)
+	measure(b, 0, loanRun(b, fresh, mock+"/fast", 10))
+	run := loanRun(b, p, mock+"/fast", 10)
 	measure(b, 0, run)
-	cpu := func() map[string]float64 {
-		costs := map[string]float64{"run": median(9, func() float64 { return measure(b, 0, run).cpu })}
-		for _, command := range []string{"runs", "show", "verify", "explain"} {
-			costs[command] = median(9, func() float64 { return measure(b, 0, p.Command(command)).cpu })
-		}
-		return costs
-	}
-	before := cpu()
 
 	db, err := sql.Open("sqlite", p.Path(".aes/data/agentv.db"))
 	testkit.Check(b, err)
@@ -53,7 +46,9 @@ func BenchmarkYearOfRuns(b *testing.B) {
 			FROM n, cases WHERE run_id = (SELECT id FROM model)`)
 	testkit.Check(b, err)
 	testkit.Check(b, db.Close())
-	for command, after := range cpu() {
-		b.ReportMetric(after/before[command], command+"/new")
+	for _, args := range [][]string{run.Args[1:], {"runs"}, {"show"}, {"verify"}, {"explain"}} {
+		b.ReportMetric(median(15, func() float64 {
+			return measure(b, 0, p.Command(args...)).cpu / measure(b, 0, fresh.Command(args...)).cpu
+		}), args[0]+"/new")
 	}
 }

@@ -74,20 +74,19 @@ func (a *App) distribution(e *Evaluation, request EvalRequest, plan *eval.Plan, 
 		if settings.QueuePauses && !isBackground {
 			relay.Go(func() { relayPauses(ctx, newPauseQueue(e.db, DefaultPauseTimeout), e.Run.ID, e.hooks.Pauses) })
 		}
-		size := worker.BatchSize(e.Run.Planned-e.Run.Totals.Total, request.Concurrency)
 		return worker.Dispatch{
 			RunID: e.Run.ID, Concurrency: request.Concurrency, Settings: value.JSON(settings), Notify: e.notify, Parked: parked,
-			Batches:  e.batches(plan, size, wanted),
+			Batches:  e.batches(plan, request.Concurrency, wanted),
 			Finished: func(first, last int) error { return e.reportStored(ctx, first, last, wanted) },
 		}.Run(ctx, e.db)
 	}, nil
 }
 
-// batches cuts the plan into ranges of size ordinals, leaving out those with nothing to play.
-func (e *Evaluation) batches(plan *eval.Plan, size int, wanted func(int) bool) iter.Seq2[worker.Batch, error] {
+// batches cuts the plan into ranges of ordinals, leaving out those with nothing to play.
+func (e *Evaluation) batches(plan *eval.Plan, concurrency int, wanted func(int) bool) iter.Seq2[worker.Batch, error] {
 	return func(yield func(worker.Batch, error) bool) {
 		var parts []sharedPart
-		needed := false
+		first, needed := 0, false
 		for part, err := range plan.Parts() {
 			var shared sharedPart
 			if err == nil {
@@ -98,8 +97,7 @@ func (e *Evaluation) batches(plan *eval.Plan, size int, wanted func(int) bool) i
 				return
 			}
 			for ordinal, end := part.First, part.First+part.Cases(); ordinal < end; {
-				first := ordinal - ordinal%size
-				last := min(first+size, plan.Cases) - 1
+				last := first + worker.BatchSize(first, plan.Cases, concurrency) - 1
 				piece := shared
 				piece.Part = shared.Around(ordinal, last)
 				for parts = append(parts, piece); ordinal < end && ordinal <= last; ordinal++ {
@@ -111,7 +109,7 @@ func (e *Evaluation) batches(plan *eval.Plan, size int, wanted func(int) bool) i
 				if needed && !yield(worker.Batch{First: first, Last: last, Work: value.JSON(parts)}, nil) {
 					return
 				}
-				parts, needed = nil, false
+				parts, first, needed = nil, last+1, false
 			}
 		}
 	}

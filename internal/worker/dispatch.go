@@ -22,8 +22,11 @@ type Batch struct {
 	Work        []byte
 }
 
-// BatchSize gives each of a run's lanes several batches, so that none is left alone with a long one at the end.
-func BatchSize(cases, concurrency int) int { return min(max(cases/concurrency/8, 1), 64) }
+// BatchSize is the size of the batch that starts at an ordinal. Each of a run's lanes gets several,
+// and they shrink towards the end, so that all lanes finish together.
+func BatchSize(first, planned, concurrency int) int {
+	return max(min(planned/concurrency/8, (planned-first)/concurrency/2, 64), 1)
+}
 
 // Dispatch is one run to be handed out.
 type Dispatch struct {
