@@ -49,7 +49,7 @@ func (r *Recorder[T]) Keep(outcome T) error {
 	}
 	r.waiting = append(r.waiting, outcome)
 	if r.bytes += r.size(outcome); r.bytes >= maxWaitingBytes {
-		r.commitNow()
+		r.Hurry()
 	}
 	if len(r.waiting) == 1 {
 		r.changed.Broadcast()
@@ -57,7 +57,8 @@ func (r *Recorder[T]) Keep(outcome T) error {
 	return nil
 }
 
-func (r *Recorder[T]) commitNow() {
+// Hurry starts the next commit without waiting for more outcomes.
+func (r *Recorder[T]) Hurry() {
 	select {
 	case r.hurry <- struct{}{}:
 	default:
@@ -68,7 +69,7 @@ func (r *Recorder[T]) commitNow() {
 func (r *Recorder[T]) Close() error {
 	r.mu.Lock()
 	r.closed = true
-	r.commitNow()
+	r.Hurry()
 	r.changed.Broadcast()
 	r.mu.Unlock()
 	<-r.done

@@ -107,6 +107,7 @@ func (l *lease) play() error {
 	if err := l.recorder.Keep(end); err != nil {
 		return err
 	}
+	l.recorder.Hurry() // the batch's lane stands empty until then
 	<-end.committed
 	return nil
 }
