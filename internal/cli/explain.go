@@ -10,6 +10,7 @@ import (
 
 	"agentv/internal/app"
 	"agentv/internal/insight/explain"
+	"agentv/internal/insight/view"
 	"agentv/internal/record"
 )
 
@@ -73,7 +74,7 @@ func printExplanation(out *output, run *explain.Run, ref app.RunRef, limit int) 
 		out.line("\n%s", out.style(bold, "Other causes"))
 		out.table(rest)
 	}
-	out.line("\nThe raw exchanges: agentv show --run-id %s --case %d", shellWord(cmp.Or(ref.Bundle, run.RunID)), run.Analysis.Ordinal)
+	out.line("\nThe raw exchanges: agentv show --run-id %s --case %d", view.ShellWord(cmp.Or(ref.Bundle, run.RunID)), run.Analysis.Ordinal)
 }
 
 func printAnalysis(out *output, a *explain.Analysis) {

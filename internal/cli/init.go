@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"agentv/internal/insight/view"
 )
 
 func initCommand(s *session) *cobra.Command {
@@ -17,8 +19,8 @@ func initCommand(s *session) *cobra.Command {
 				return err
 			}
 			s.out.line("Wrote %s. Edit it, then:", path)
-			s.out.line("  agentv lint %s", shellWord(path))
-			s.out.line("  agentv run --path %s --agent openapi://http://localhost:8080/YOUR/AGENT", shellWord(path))
+			s.out.line("  agentv lint %s", view.ShellWord(path))
+			s.out.line("  agentv run --path %s --agent openapi://http://localhost:8080/YOUR/AGENT", view.ShellWord(path))
 			return nil
 		},
 	}

@@ -10,6 +10,7 @@ import (
 
 	"agentv/internal/app"
 	"agentv/internal/eval/lint"
+	"agentv/internal/insight/view"
 )
 
 // findingsShown is how many findings under one rule are listed without --all, so that a common one hides no other.
@@ -55,7 +56,7 @@ func lintCommand(s *session) *cobra.Command {
 func fixCommand(paths []string) string {
 	words := []string{"agentv lint --fix"}
 	for _, path := range paths {
-		words = append(words, shellWord(path))
+		words = append(words, view.ShellWord(path))
 	}
 	return strings.Join(words, " ")
 }

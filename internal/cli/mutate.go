@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentv/internal/app"
+	"agentv/internal/insight/view"
 )
 
 func mutateCommand(s *session) *cobra.Command {
@@ -38,6 +39,6 @@ func printMade(s *session, scenario any, output string, warnings []string) error
 	if output == "" {
 		return s.out.json(scenario)
 	}
-	s.out.line("Wrote %s. Play it with: agentv run --path %s", output, shellWord(output))
+	s.out.line("Wrote %s. Play it with: agentv run --path %s", output, view.ShellWord(output))
 	return nil
 }

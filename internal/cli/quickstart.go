@@ -11,6 +11,7 @@ import (
 	"agentv/internal/config"
 	"agentv/internal/demo"
 	"agentv/internal/httpserver"
+	"agentv/internal/insight/view"
 )
 
 func quickstartCommand(s *session) *cobra.Command {
@@ -43,7 +44,7 @@ func (s *session) quickstart(ctx context.Context) error {
 	}
 	agent := "openapi://" + httpserver.URL(listener) + demo.Path
 	s.out.line("An example loan agent is listening: it publishes an OpenAPI document, answers 202,\nand sends one loan to a person for review. This is what runs against it:\n")
-	s.out.line("  agentv run --path %s --agent %s\n", shellWord(relative(dir)), agent)
+	s.out.line("  agentv run --path %s --agent %s\n", view.ShellWord(relative(dir)), agent)
 
 	var runID string
 	err = s.play(ctx, nil, func(hooks app.Hooks) (*app.Evaluation, error) {

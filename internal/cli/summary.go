@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"agentv/internal/insight/report"
+	"agentv/internal/insight/view"
 	"agentv/internal/record"
 	"agentv/internal/record/store"
 	"agentv/internal/value"
@@ -104,7 +105,7 @@ func printCheck(out *output, check record.Check) {
 }
 
 func printNextSteps(out *output, run record.Run, failures []*record.Head) {
-	id := shellWord(run.ID)
+	id := view.ShellWord(run.ID)
 	switch run.Status {
 	case record.Complete:
 		out.line("Sealed as run %s.", run.ID)

@@ -24,15 +24,6 @@ func HasKey(r *http.Request, key string) bool {
 	return SameKey(key, r.Header.Get(KeyHeader)) || (strings.EqualFold(scheme, "Bearer") && SameKey(key, strings.TrimSpace(token)))
 }
 
-// Guard makes a handler on Mux need the key.
-func (s *Server) Guard(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.admits(w, r) {
-			next.ServeHTTP(w, r)
-		}
-	})
-}
-
 func (s *Server) admits(w http.ResponseWriter, r *http.Request) bool {
 	if s.options.Authorized == nil || s.options.Authorized(r) {
 		return true

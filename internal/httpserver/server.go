@@ -36,7 +36,7 @@ type Options struct {
 
 // Server is an http.Handler. Add its routes before it serves.
 type Server struct {
-	// Mux takes handlers that the OpenAPI document leaves out, such as pages. They need no key unless wrapped in Guard.
+	// Mux takes handlers that the OpenAPI document leaves out, such as pages. They must check the key themselves.
 	Mux *http.ServeMux
 
 	options Options

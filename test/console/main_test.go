@@ -22,6 +22,8 @@ func TestInChromium(t *testing.T) {
 		"sign-in":                       signIn,
 		"a live run":                    liveRun,
 		"from a failure to its request": failureToRequest,
+		"stopping a run":                stopRun,
+		"a broken seal":                 brokenSeal,
 		"a pause":                       answerPauses,
 		"markup stays text":             markupStaysText,
 		"a 10 MB reply":                 hugeReply,

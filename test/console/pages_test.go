@@ -31,6 +31,16 @@ func send(t *testing.T, address string, form url.Values, headers ...string) *htt
 	return response
 }
 
+// tamper changes the project's store behind agentv's back.
+func tamper(t *testing.T, p *Project, statement string) {
+	t.Helper()
+	db, err := sql.Open("sqlite", store.SQLitePath(p.Path(".aes/data"))+"?_pragma=busy_timeout(60000)")
+	Check(t, err)
+	defer db.Close()
+	_, err = db.Exec(statement)
+	Check(t, err)
+}
+
 func TestASessionAdmitsOnlyThisOrigin(t *testing.T) {
 	t.Parallel()
 	base := serve(t, suite(t, "a"))
@@ -56,6 +66,11 @@ func TestASessionAdmitsOnlyThisOrigin(t *testing.T) {
 	}
 	_, header = answer("/", nil, "Cookie", cookie)
 	Contains(t, header.Get("Content-Security-Policy"), "default-src 'none'", "script-src 'self';", "style-src 'self';", "frame-ancestors 'none'")
+
+	_, header = answer("/logout", url.Values{})
+	Equal(t, "what signing out gives a stranger", header.Get("Set-Cookie"), "")
+	_, header = answer("/logout", url.Values{}, "Cookie", cookie)
+	Contains(t, header.Get("Set-Cookie"), "=; Path=/; Max-Age=0")
 
 	for _, path := range []string{"/new", "/draft", "/pauses/1", "/runs/r/cancel"} {
 		status, _ := answer(path, url.Values{})
@@ -102,12 +117,11 @@ func TestARunIsPagedFilteredAndChecked(t *testing.T) {
 	Contains(t, get("/api/v1/runs/r/report?format=html", 200), "<style>", "Why cases did not pass")
 
 	Contains(t, get("/runs/r/proof", 200), "Authentic and whole")
-	db, err := sql.Open("sqlite", store.SQLitePath(p.Path(".aes/data"))+"?_pragma=busy_timeout(60000)")
-	Check(t, err)
-	defer db.Close()
-	_, err = db.Exec(`UPDATE cases SET record = CAST(replace(CAST(record AS TEXT), 'unknown', 'known') AS BLOB) WHERE ordinal = 7`)
-	Check(t, err)
+	tamper(t, p, `UPDATE cases SET record = CAST(replace(CAST(record AS TEXT), 'unknown', 'known') AS BLOB) WHERE ordinal = 7`)
 	Contains(t, get("/runs/r/proof?again", 200), "not verified")
 	Contains(t, get("/runs/r/proof", 200), "not verified")
 	Contains(t, get("/compare/changes?baseline=r&run=r", 200), "not verified")
+
+	tamper(t, p, `UPDATE cases SET record = substr(record, 1, 20) WHERE ordinal = 3`)
+	Contains(t, get("/runs/r", 200), "Its record is damaged")
 }

@@ -76,6 +76,26 @@ func liveRun(t *testing.T, tab browser.Tab) {
 	Equal(t, "it filled in without a reload", tab.Eval(`window.samePage ?? false`), true)
 }
 
+func stopRun(t *testing.T, tab browser.Tab) {
+	url := enter(t, tab, suite(t, "a"))
+	status, text := Fetch(t, url+"/api/v1/evaluate", M{"path": "a", "run_id": "r;1", "agent": NewMock(t).On("POST /", Hang()).URL + "/"}, "X-API-Key: "+key)
+	Equal(t, text, status, 200)
+	tab.Open(url + "/runs/r%3B1")
+	tab.Click("button", "Stop the run")
+	tab.Sees("h1", "cancelled")
+	tab.Sees(".notice", "agentv run --resume 'r;1'")
+	tab.Sees("#proof", "sealed as incomplete")
+}
+
+func brokenSeal(t *testing.T, tab browser.Tab) {
+	p := suite(t, "a")
+	p.CLI("run", "--path", "scenarios", "--agent", answering(t, func(string) any { return Final("no") }), "--run-id", "r").Exits(1)
+	tamper(t, p, `UPDATE runs SET passed = 1, failed = 0`)
+	tab.Open(enter(t, tab, p) + "/runs/r")
+	tab.Sees("#proof", "not verified")
+	Equal(t, "the outcome", tab.Eval(`getComputedStyle(document.querySelector("h1 .badge")).textDecorationLine`), "line-through")
+}
+
 func failureToRequest(t *testing.T, tab browser.Tab) {
 	const secret = "a-secret-bearer-token"
 	mock := NewMock(t).On("POST /jobs", Reply{Status: 202, Header: map[string]string{"Location": "/jobs/1"}, Body: M{"status": "queued"}})
@@ -100,7 +120,7 @@ func failureToRequest(t *testing.T, tab browser.Tab) {
 	tab.Eval(`navigator.clipboard.writeText = async (text) => { window.copied = text }, true`)
 	tab.Click("button", "Copy as curl")
 	tab.Await(`window.copied`)
-	Contains(t, tab.Eval(`window.copied`).(string), "-X POST --url '"+mock.URL+"/jobs'", `--data-raw '{"task_description":"loan"}'`)
+	Contains(t, tab.Eval(`window.copied`).(string), "-X POST --url "+mock.URL+"/jobs ", `--data-raw '{"task_description":"loan"}'`)
 	if strings.Contains(tab.Eval(`document.documentElement.outerHTML`).(string), secret) {
 		t.Error("the page holds the secret")
 	}

@@ -56,15 +56,6 @@ func CheckPath(path string) error {
 	return err
 }
 
-// WriteFile writes one report of a run, in the format that the extension names.
-func WriteFile(ctx context.Context, path string, run record.Stored) error {
-	r, err := New(ctx, run)
-	if err != nil {
-		return err
-	}
-	return r.WriteFile(ctx, path)
-}
-
 // WriteFile replaces path, whole or not at all.
 func (r *Report) WriteFile(ctx context.Context, path string) error {
 	return config.WriteFile(path, 0o644, func(w io.Writer) error { return r.Write(ctx, w, path) })

@@ -35,21 +35,25 @@ func NewCurl(request *record.Event) Curl {
 	if len(kept) > 0 {
 		address += "?" + strings.Join(kept, "&")
 	}
-	parts := []string{"curl --globoff -X " + shellWord(request.Method) + " --url " + shellWord(address)}
+	parts := []string{"curl --globoff -X " + ShellWord(request.Method) + " --url " + ShellWord(address)}
 	for _, name := range slices.Sorted(maps.Keys(request.Headers)) {
 		switch text := request.Headers[name]; {
 		case strings.Contains(text, record.Masked):
 			c.LeftOut = append(c.LeftOut, name)
 		// The old Idempotency-Key would bring back the old reply.
 		case !slices.Contains([]string{"idempotency-key", "content-length", "accept-encoding"}, strings.ToLower(name)):
-			parts = append(parts, "-H "+shellWord(name+": "+text))
+			parts = append(parts, "-H "+ShellWord(name+": "+text))
 		}
 	}
-	if len(request.Body)+len(request.Text) > maxExcerpt {
+	body := string(request.Body) + request.Text
+	if strings.Contains(body, record.Masked) {
+		c.LeftOut = append(c.LeftOut, "what the body shows as "+record.Masked)
+	}
+	if len(body) > maxExcerpt {
 		c.BodyFile = BodyFile(request)
 		parts = append(parts, "--data-binary @"+c.BodyFile)
-	} else if body := string(request.Body) + request.Text; body != "" {
-		parts = append(parts, "--data-raw "+shellWord(body))
+	} else if body != "" {
+		parts = append(parts, "--data-raw "+ShellWord(body))
 	}
 	c.Line = strings.Join(parts, " \\\n  ")
 	return c
@@ -58,12 +62,17 @@ func NewCurl(request *record.Event) Curl {
 // BodyFile is the name under which an exchange's body is downloaded.
 func BodyFile(e *record.Event) string { return fmt.Sprintf("body-%d.txt", e.Seq) }
 
-// shellWord quotes text as one word. Control characters are spelt out, since a terminal would act on them when pasted.
-func shellWord(text string) string {
-	if text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < 'A' || r > 'Z' }) {
+// ShellWord quotes text as one word of a command that the user may paste.
+// Control characters are spelt out, since a terminal would act on them when pasted.
+func ShellWord(text string) string {
+	plain := func(r rune) bool {
+		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-./:@=,+", r)
+	}
+	if text != "" && strings.TrimFunc(text, plain) == "" {
 		return text
 	}
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl) {
+	// To fish, a backslash before a quote is an escape, and the text after it would be a command.
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl) && !strings.Contains(text+"'", `\'`) {
 		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 	}
 	var word strings.Builder

@@ -47,6 +47,7 @@ func Templates() (*template.Template, error) {
 		"sub":     func(a, b int) int { return a - b },
 		"at":      At,
 		"between": func(from, to time.Time) string { return Milliseconds(record.Milliseconds(to.Sub(from))) },
+		"shell":   ShellWord,
 		"show":    Show,
 		"shares":  Shares,
 	}).ParseFS(files, "templates/*.html")

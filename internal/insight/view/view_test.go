@@ -33,14 +33,21 @@ func TestAShellReadsTheCurlLineAsText(t *testing.T) {
 	})
 }
 
+func TestNoBackslashEscapesAQuoteOfTheCurlLine(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{`a\';b`: `$'a\x5c\x27;b'`, `a\`: `$'a\x5c'`, `a\"b`: `'a\"b'`} {
+		testkit.Equal(t, text, ShellWord(text), want)
+	}
+}
+
 func TestCurlLeavesOutSecrets(t *testing.T) {
 	t.Parallel()
 	curl := NewCurl(&record.Event{
 		Seq: 4, Method: "POST", URL: "http://agent.invalid/?key=" + record.Masked + "&v=2", Omitted: []string{"history"},
-		Headers: map[string]string{"Authorization": record.Masked, "idempotency-key": "1"}, Text: strings.Repeat("x", maxExcerpt+1),
+		Headers: map[string]string{"Authorization": record.Masked, "idempotency-key": "1"}, Text: strings.Repeat("x", maxExcerpt) + record.Masked,
 	})
 	testkit.Equal(t, "line", curl.Line, "curl --globoff -X POST --url 'http://agent.invalid/?v=2' \\\n  --data-binary @body-4.txt")
-	testkit.Equal(t, "left out", curl.LeftOut, []string{"history", "key", "Authorization"})
+	testkit.Equal(t, "left out", curl.LeftOut, []string{"history", "key", "Authorization", "what the body shows as [masked]"})
 }
 
 func TestColourAddsNothingButSpans(t *testing.T) {

@@ -34,7 +34,12 @@ type runData struct {
 
 func (c *console) runPage(r *http.Request) (reply, error) {
 	ctx := r.Context()
-	db, run, err := c.app.StoredRun(ctx, r.PathValue("run"))
+	// The state comes first: once it says that the run has stopped, whatever is read later is final.
+	state, err := c.app.RunState(ctx, r.PathValue("run"))
+	if err != nil {
+		return nil, err
+	}
+	db, run, err := c.app.StoredRun(ctx, state.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -43,10 +48,7 @@ func (c *console) runPage(r *http.Request) (reply, error) {
 			return redirect{to: inspectionLink(run.ID)}, nil
 		}
 	}
-	data := runData{Commit: run.GitCommit, Version: versionOf(run)}
-	if data.RunState, err = c.app.RunState(ctx, run.ID); err != nil {
-		return nil, err
-	}
+	data := runData{RunState: state, Commit: run.GitCommit, Version: versionOf(run)}
 	if data.Cases, data.Next, err = listCases(r, db, run); err != nil {
 		return nil, err
 	}
@@ -55,10 +57,10 @@ func (c *console) runPage(r *http.Request) (reply, error) {
 		data.Overview = &view.Overview{Summary: summary, Clusters: clusters, Links: view.Links{Run: runLink(run.ID)}}
 	}
 	p := page{name: "run", Section: "runs", Title: run.ID, Data: data}
-	// The run may have ended between the two reads, and then the page is one step behind.
-	if data.Status == app.StatusRunning || data.Status == app.StatusCompleted && run.Status != record.Complete {
+	switch state.Status {
+	case app.StatusRunning:
 		p.Refresh = whileRunning
-	} else if data.Status == app.StatusStalled {
+	case app.StatusStalled:
 		p.Refresh = whileIdle
 	}
 	return p, nil
@@ -80,13 +82,14 @@ func listCases(r *http.Request, db *store.Store, run record.Run) (rows []view.Ro
 		filter.Limit = pageSize + 1
 	}
 	for stored, err := range db.Cases(r.Context(), run.ID, filter) {
-		var head *record.Head
-		if err == nil {
-			head, err = search.match(stored.Record)
+		if err != nil {
+			return nil, "", err
+		}
+		head, err := search.match(stored.Record)
+		if err != nil { // the page must still open, since it says that the seal is broken
+			head = &record.Head{Ordinal: stored.Ordinal, ScenarioID: stored.ScenarioID, Verdict: record.Error, Reason: "Its record is damaged, and cannot be read."}
 		}
 		switch {
-		case err != nil:
-			return nil, "", err
 		case head != nil && len(rows) == pageSize:
 			return rows, strconv.Itoa(stored.Ordinal), nil
 		case head != nil:

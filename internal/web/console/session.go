@@ -50,9 +50,9 @@ func (s sessions) admits(r *http.Request) bool {
 }
 
 // newCookie is Lax, so that a link from CI or a chat opens the page. No GET changes anything.
-func (s sessions) newCookie(r *http.Request, life time.Duration) *http.Cookie {
+func (s sessions) newCookie(r *http.Request, token string, life time.Duration) *http.Cookie {
 	return &http.Cookie{
-		Name: s.cookie, Value: s.token(time.Now().Add(life)), Path: "/", MaxAge: int(life.Seconds()),
+		Name: s.cookie, Value: token, Path: "/", MaxAge: int(life.Seconds()),
 		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
 	}
 }
@@ -82,11 +82,15 @@ func (c *console) signIn(r *http.Request) (reply, error) {
 	if !httpserver.SameKey(c.sessions.key, strings.TrimSpace(r.PostFormValue("key"))) {
 		return loginForm(next, http.StatusUnauthorized, "That is not this server's key."), nil
 	}
-	return redirect{localPath(next), c.sessions.newCookie(r, sessionLife)}, nil
+	return redirect{localPath(next), c.sessions.newCookie(r, c.sessions.token(time.Now().Add(sessionLife)), sessionLife)}, nil
 }
 
+// signOut needs no key, so it gives away nothing that is made from the key: no token, however old, and not the cookie's name.
 func (c *console) signOut(r *http.Request) (reply, error) {
-	return redirect{"/login", c.sessions.newCookie(r, -time.Second)}, nil
+	if !c.sessions.admits(r) {
+		return redirect{to: "/login"}, nil
+	}
+	return redirect{"/login", c.sessions.newCookie(r, "", -time.Second)}, nil
 }
 
 // localPath keeps a redirect on this server. Browsers read a backslash as a slash, and skip tabs and line ends.

@@ -25,10 +25,11 @@
 
   /**
    * @param {string} url
+   * @param {AbortSignal} [signal]
    * @returns {Promise<Document>} A page or a part. It fails with what the server gave as the problem.
    */
-  async function fetchHTML(url) {
-    const response = await fetch(url);
+  async function fetchHTML(url, signal) {
+    const response = await fetch(url, { signal });
     if (response.redirected) location.reload(); // the session has ended
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (response.redirected || !response.ok) throw new Error(page.getElementById("problem")?.textContent || response.statusText);
@@ -121,13 +122,16 @@
     }
   }
 
-  let refreshes = 0;
+  let newest = new AbortController();
   let shownQuery = location.search;
 
+  // It calls off the one before, or each letter of a search would leave the server reading the whole run.
   async function refresh() {
-    const turn = ++refreshes;
-    const page = await fetchHTML(location.href).catch(() => null);
-    if (turn !== refreshes) return;
+    newest.abort();
+    newest = new AbortController();
+    const { signal } = newest;
+    const page = await fetchHTML(location.href, signal).catch(() => null);
+    if (signal.aborted) return;
     document.getElementById("offline")?.toggleAttribute("hidden", page !== null);
     if (!page) return;
     document.body.dataset.refresh = page.body.dataset.refresh;
