@@ -62,7 +62,7 @@ func (c *Client) generateContent(ctx context.Context, request Request) (*Reply, 
 		return reply, nil
 	}
 	candidate := wire.Candidates[0]
-	if reply.Finish = cmp.Or(Finish(strings.ToLower(candidate.FinishReason)), Stop); reply.Finish == "max_tokens" {
+	if reply.Finish = cmp.Or(Finish(strings.ToLower(candidate.FinishReason)), Stop); reply.Finish == "max_tokens" || reply.Finish == "continuation" {
 		reply.Finish = Length
 	}
 	var text strings.Builder

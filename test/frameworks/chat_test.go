@@ -2,6 +2,7 @@ package frameworks_test
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -63,6 +64,38 @@ func TestGeminiGetsItsThoughtSignatureBack(t *testing.T) {
 	second := m.Seen(generate)[1]
 	Equal(t, "key", second.Header.Get("X-Goog-Api-Key"), key)
 	Equal(t, "call", At(second.JSON, "contents[1].parts[0]"), call)
+}
+
+func TestToolNamesThatAProviderWouldRefuseGetAliases(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("n", 70)
+	functionOf := map[string]string{
+		"crm.lookup": "crm_lookup_2", "crm_lookup": "crm_lookup", "größe prüfen": "gr_e_pr_fen", "2fa": "_fa", long: long[:56],
+	}
+	tools, expected, calls := M{}, []M{}, []M{}
+	for tool, name := range functionOf {
+		tools[tool] = M{"output": tool}
+		expected, calls = append(expected, M{"name": tool}), append(calls, M{"functionCall": M{"name": name}})
+	}
+	scenario := Scenario("s", "Use them all.", M{"target": "tool_calls", "mode": "exact", "expected": expected})
+	scenario["tools"] = tools
+	m := NewMock(t).On(generate, M{"candidates": []M{{"content": M{"parts": calls}}}}, candidate(M{"text": "Done."}))
+	NewProject(t).With("GOOGLE_GEMINI_BASE_URL="+m.URL).Run(scenario, "gemini://#m").Gives(record.Pass)
+	second := m.Seen(generate)[1]
+	for i, call := range expected {
+		name := functionOf[call["name"].(string)]
+		Contains(t, value.Text(At(second.JSON, "tools")), fmt.Sprintf(`"name":%q`, name))
+		Equal(t, "result", At(second.JSON, fmt.Sprintf("contents[2].parts[%d].functionResponse.name", i)), name)
+	}
+}
+
+func TestGeminisUnfinishedRepliesAreErrors(t *testing.T) {
+	t.Parallel()
+	for _, reason := range []string{"MAX_TOKENS", "CONTINUATION"} {
+		m := NewMock(t).On(generate, M{"candidates": []M{{"finishReason": reason, "content": M{"parts": []M{{"text": "Refunded"}}}}}})
+		run := NewProject(t).With("GOOGLE_GEMINI_BASE_URL="+m.URL).Run(Scenario("s", "Refund A1.", Says("Refunded")), "gemini://#m")
+		outcome{record.Error, "cut off"}.check(t, run)
+	}
 }
 
 func TestEndingsOfAModelsReply(t *testing.T) {

@@ -110,9 +110,10 @@ func (m *model) Probe(ctx context.Context) error {
 func (m *model) Open(c *agent.Case) agent.Conversation {
 	talk := &conversation{client: m.client, session: m.endpoint.Open(c), request: m.defaults}
 	talk.request.System, talk.request.Send = cmp.Or(c.SystemPrompt, m.defaults.System), talk.post
+	talk.functionOf, talk.toolOf = aliases(c.Tools)
 	for _, tool := range c.Tools {
 		talk.request.Tools = append(talk.request.Tools, llm.Tool{
-			Name: tool.Name, Description: tool.Description, Parameters: framework.ArgumentsSchema(tool.Parameters),
+			Name: cmp.Or(talk.functionOf[tool.Name], tool.Name), Description: tool.Description, Parameters: framework.ArgumentsSchema(tool.Parameters),
 		})
 	}
 	return talk
@@ -125,6 +126,8 @@ type conversation struct {
 	request llm.Request
 	last    *httpclient.Response
 	sent    []any
+
+	functionOf, toolOf map[string]string
 }
 
 func (c *conversation) Send(ctx context.Context, turn agent.Turn) (agent.Reply, error) {
@@ -154,8 +157,9 @@ func (c *conversation) refusal() agent.Reply {
 func (c *conversation) add(turn agent.Turn) {
 	if turn.Kind == agent.ToolResults {
 		for _, result := range turn.Results {
-			c.request.Messages = append(c.request.Messages,
-				llm.Message{Role: llm.ToolRole, CallID: result.ID, Name: result.Name, Content: value.Text(result.Result)})
+			c.request.Messages = append(c.request.Messages, llm.Message{
+				Role: llm.ToolRole, CallID: result.ID, Name: cmp.Or(c.functionOf[result.Name], result.Name), Content: value.Text(result.Result),
+			})
 		}
 		return
 	}
@@ -198,7 +202,7 @@ func (c *conversation) reply(said *llm.Reply) agent.Reply {
 	case len(said.Calls) > 0:
 		reply.Action, reply.Rule = framework.CallAction(len(said.Calls)), "the model called a function"
 		for _, call := range said.Calls {
-			reply.Calls = append(reply.Calls, agent.ToolCall{ID: call.ID, Name: call.Name, Arguments: call.Arguments})
+			reply.Calls = append(reply.Calls, agent.ToolCall{ID: call.ID, Name: cmp.Or(c.toolOf[call.Name], call.Name), Arguments: call.Arguments})
 		}
 	case said.Text == "" && announcesCall(reply.Raw):
 		reply.Action, reply.Rule = record.ActionError, "the reply announces a call and holds none"
