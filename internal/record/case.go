@@ -4,6 +4,7 @@ package record
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -161,11 +162,14 @@ func (c *Case) withAnswerOnce() *Case {
 	return c
 }
 
+// ErrDamaged reports bytes that are no longer a case's record.
+var ErrDamaged = errors.New("a case's record is damaged, and cannot be read")
+
 // DecodeCase reads a whole record.
 func DecodeCase(line []byte) (*Case, error) {
 	c := new(Case)
 	if err := json.Unmarshal(line, c, value.Decoding); err != nil {
-		return nil, fmt.Errorf("not a case record: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	for i := range c.Events {
 		event := &c.Events[i]
@@ -178,29 +182,28 @@ func DecodeCase(line []byte) (*Case, error) {
 
 // DecodeHead reads only the head of a record, at a cost that does not grow with the events.
 func DecodeHead(line []byte) (*Head, error) {
+	text, err := HeadJSON(line)
+	if err != nil {
+		return nil, err
+	}
 	head := new(Head)
-	if err := json.Unmarshal(HeadJSON(line), head, value.Decoding); err != nil {
-		return nil, fmt.Errorf("not a case record: %w", err)
+	if err := json.Unmarshal(text, head, value.Decoding); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	return head, nil
 }
 
-// HeadJSON cuts the head out of a record, as a JSON object of its own.
-func HeadJSON(line []byte) []byte {
+// HeadJSON copies the head out of a record, as a JSON object of its own.
+func HeadJSON(line []byte) ([]byte, error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(line), jsontext.AllowDuplicateNames(true))
-	if _, err := decoder.ReadToken(); err != nil {
-		return line
-	}
-	for {
+	opening, err := decoder.ReadToken()
+	for isObject := opening.Kind() == '{'; isObject && err == nil; err = decoder.SkipValue() {
 		end := decoder.InputOffset()
-		name, err := decoder.ReadValue()
-		if err == nil && string(name) == `"scenario"` {
-			return append(line[:end:end], '}')
-		}
-		if err != nil || decoder.SkipValue() != nil {
-			return line
+		if name, _ := decoder.ReadValue(); string(name) == `"scenario"` {
+			return append(line[:end:end], '}'), nil
 		}
 	}
+	return nil, ErrDamaged
 }
 
 // Milliseconds gives a duration to the microsecond.

@@ -124,4 +124,9 @@ func TestARunIsPagedFilteredAndChecked(t *testing.T) {
 
 	tamper(t, p, `UPDATE cases SET record = substr(record, 1, 20) WHERE ordinal = 3`)
 	Contains(t, get("/runs/r", 200), "Its record is damaged")
+	base = serve(t, p) // a server that remembers nothing of the run
+	for _, path := range []string{"/runs/r/overview", "/runs/r/cases/3", "/api/v1/runs/r/report", "/api/v1/runs/r/cases", "/api/v1/runs/r/cases/3", "/api/v1/explain/r?ordinal=3"} {
+		Contains(t, get(path, http.StatusInternalServerError), "record is damaged")
+	}
+	get("/history", 200)
 }

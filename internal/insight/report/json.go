@@ -35,11 +35,15 @@ func (r *Report) writeJSON(ctx context.Context, w io.Writer) error {
 	pending := append(overview[:len(overview)-len("\n}")], ",\n  \"cases\": ["...)
 	separator := "\n    "
 	for line, err := range r.Lines(ctx) {
-		if err == nil {
-			pending = append(append(pending, separator...), record.HeadJSON(line)...)
-			_, err = w.Write(pending)
-		}
 		if err != nil {
+			return err
+		}
+		head, err := record.HeadJSON(line)
+		if err != nil {
+			return err
+		}
+		pending = append(append(pending, separator...), head...)
+		if _, err := w.Write(pending); err != nil {
 			return err
 		}
 		pending, separator = pending[:0], ",\n    "

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"math"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/app"
 	"agentv/internal/httpserver"
@@ -161,7 +161,10 @@ func (s *Server) listCases(ctx context.Context, in *casesQuery) (reply casesRepl
 			reply.Next = c.Ordinal
 			return reply, err
 		}
-		head := bytes.Clone(record.HeadJSON(c.Record))
+		head, err := record.HeadJSON(c.Record)
+		if err != nil {
+			return reply, err
+		}
 		reply.Cases, size = append(reply.Cases, head), size+len(head)
 	}
 	return reply, nil
@@ -171,6 +174,9 @@ func (s *Server) getCase(ctx context.Context, in *caseQuery) (c storedCase, err 
 	db, run, err := s.app.StoredRun(ctx, in.RunID)
 	if err == nil {
 		c.line, err = db.Record(ctx, run.ID, in.Ordinal)
+	}
+	if err == nil && !jsontext.Value(c.line).IsValid(jsontext.AllowDuplicateNames(true)) {
+		err = record.ErrDamaged
 	}
 	return c, err
 }

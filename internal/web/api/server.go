@@ -15,6 +15,7 @@ import (
 	"agentv/internal/app"
 	"agentv/internal/eval/prd"
 	"agentv/internal/httpserver"
+	"agentv/internal/record"
 	"agentv/internal/record/seal"
 	"agentv/internal/record/store"
 )
@@ -79,7 +80,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// StatusOf gives the status for an error of package app, or 0 if the server is at fault.
+// StatusOf gives the status for an error of package app, or 0 for a fault of the server that only its log should describe.
 func StatusOf(err error) int {
 	_, isInput := errors.AsType[*app.InputError](err)
 	_, modelFailed := errors.AsType[*prd.ModelError](err)
@@ -94,6 +95,8 @@ func StatusOf(err error) int {
 		return http.StatusBadRequest
 	case modelFailed:
 		return http.StatusBadGateway
+	case errors.Is(err, record.ErrDamaged):
+		return http.StatusInternalServerError
 	}
 	return 0
 }

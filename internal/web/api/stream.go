@@ -108,6 +108,9 @@ func (w eventWriter) record(line []byte, in *streamQuery) error {
 			fmt.Fprintf(w, "data: %s,\"run_id\":%s,\"ordinal\":%d}\n\n", event[:len(event)-1], id, c.Ordinal)
 		}
 	}
-	w.line("case_end", record.HeadJSON(line))
-	return nil
+	head, err := record.HeadJSON(line)
+	if err == nil {
+		w.line("case_end", head)
+	}
+	return err
 }

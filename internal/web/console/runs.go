@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -91,6 +92,9 @@ func (c *console) historyPart(r *http.Request) (reply, error) {
 	latest := map[string]*point{}
 	for i, run := range runs {
 		summary, err := c.summary(r.Context(), run)
+		if errors.Is(err, record.ErrDamaged) {
+			continue // its own page says so
+		}
 		if err != nil || r.Context().Err() != nil {
 			return nil, cmp.Or(err, r.Context().Err())
 		}
