@@ -1,7 +1,7 @@
 # docker build --build-arg VERSION=1.0.0 --tag agentv .
 # docker build --target python --tag agentv .    also has Python, for custom specialists and plugins
 
-FROM --platform=$BUILDPLATFORM golang:1.26-bookworm AS build
+FROM --platform=$BUILDPLATFORM golang:1.27-bookworm AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
@@ -12,7 +12,7 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
     go build -trimpath -ldflags "-s -w -X agentv/internal/cli.version=$VERSION" -o /out/agentv ./cmd/agentv \
     && mkdir /out/data
 
-FROM python:3.13-slim-bookworm AS python
+FROM python:3.15-slim-bookworm AS python
 COPY --from=build /out/agentv /usr/local/bin/agentv
 COPY --from=build --chown=65532:65532 /out/data /data
 USER 65532:65532

@@ -2,10 +2,9 @@ package app
 
 import (
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"agentv/internal/httpclient"
 	"agentv/internal/record"

@@ -3,14 +3,13 @@ package app
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"agentv/internal/eval"
 	"agentv/internal/eval/agent"

@@ -3,6 +3,7 @@ package demo
 
 import (
 	"embed"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"io/fs"
@@ -10,8 +11,6 @@ import (
 	"strconv"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"agentv/internal/value"
 )

@@ -2,10 +2,10 @@ package document
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"strconv"
 	"sync"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
 
 	"agentv/internal/value"

@@ -1,10 +1,9 @@
 package eval
 
 import (
+	"encoding/json/jsontext"
 	"maps"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/eval/agent"
 	"agentv/internal/eval/agent/routing"

@@ -1,9 +1,8 @@
 package eval
 
 import (
+	"encoding/json/jsontext"
 	"iter"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/eval/agent"
 	"agentv/internal/eval/mutate"

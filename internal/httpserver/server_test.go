@@ -2,6 +2,7 @@ package httpserver_test
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"log/slog"
@@ -11,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/httpserver"
 	"agentv/internal/testkit"

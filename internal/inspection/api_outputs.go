@@ -3,12 +3,11 @@ package inspection
 import (
 	"bytes"
 	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"net/http"
 	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/httpserver"
 	"agentv/internal/inspection/ledger"

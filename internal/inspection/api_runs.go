@@ -2,15 +2,14 @@ package inspection
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/uuid"
+	"uuid"
 
 	"agentv/internal/httpserver"
 	"agentv/internal/inspection/ledger"
@@ -81,7 +80,7 @@ const runNotFound = "Run not found"
 
 func (s *Service) trigger(ctx context.Context, in *httpserver.Body[runRequest]) (*acceptance, error) {
 	request := in.Body
-	trigger := outcome.Trigger{RunID: uuid.NewString(), Source: outcome.FromHTTP, MinID: request.MinID, MaxID: request.MaxID}
+	trigger := outcome.Trigger{RunID: uuid.New().String(), Source: outcome.FromHTTP, MinID: request.MinID, MaxID: request.MaxID}
 	if request.MinID != nil && request.MaxID != nil && *request.MinID > *request.MaxID {
 		return nil, httpserver.Invalid("body.min_id", *request.MinID, fmt.Sprintf("min_id must not be above max_id, which is %d", *request.MaxID))
 	}

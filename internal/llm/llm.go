@@ -4,6 +4,7 @@ package llm
 
 import (
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,8 +12,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"agentv/internal/httpclient"
 	"agentv/internal/value"

@@ -1,11 +1,10 @@
 package record
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // EventKind names what happened.

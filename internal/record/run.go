@@ -2,10 +2,9 @@ package record
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"iter"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // RunKind tells which of the two jobs made a run.

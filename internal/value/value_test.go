@@ -1,12 +1,12 @@
 package value
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"reflect"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
 )
 

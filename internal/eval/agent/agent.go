@@ -88,7 +88,7 @@ const (
 // Turn is one message to the agent.
 type Turn struct {
 	Kind TurnKind
-	Key  string // the idempotency key: fixed by run, case and turn
+	Key  string // the idempotency key: a UUID fixed by run, case and turn
 	// Text is the task, the reply or the user's words. For tool results it is their text form.
 	Text    string
 	Payload any // the node's input_payload, on each of its turns; nil if it has none

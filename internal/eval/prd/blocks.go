@@ -8,12 +8,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	east "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	east "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
 )
 
 type blockKind int
@@ -52,17 +51,29 @@ func parseBlocks(lines []string, firstLine int) []block {
 	for _, line := range lines {
 		s.lineStarts, offset = append(s.lineStarts, offset), offset+len(line)+1
 	}
-	markdown := goldmark.New(goldmark.WithExtensions(extension.Table, extension.TaskList))
-	return s.blocks(markdown.Parser().Parse(text.NewReader(s.text)))
+	return s.blocks(parser.New(parser.WithExtensions(extension.TableParser, extension.TaskListItemParser)).Parse(s.text))
+}
+
+// linesOf returns the source of a block's own text.
+func linesOf(node ast.Node) []text.Segment {
+	switch n := node.(type) {
+	case *ast.CodeBlock:
+		return n.Value.Segments()
+	case *ast.HTMLBlock:
+		return n.Value.Segments()
+	case ast.BlockNode:
+		return n.Source()
+	}
+	return nil
 }
 
 func (s source) lineOf(node ast.Node) int {
-	for node.Lines().Len() == 0 && node.HasChildren() {
+	for len(linesOf(node)) == 0 && node.HasChildren() {
 		node = node.FirstChild()
 	}
 	offset := max(node.Pos(), 0)
-	if node.Lines().Len() > 0 {
-		offset = node.Lines().At(0).Start
+	if lines := linesOf(node); len(lines) > 0 {
+		offset = lines[0].Start
 	}
 	after, _ := slices.BinarySearch(s.lineStarts, offset+1)
 	return s.firstLine + after - 1
@@ -70,25 +81,28 @@ func (s source) lineOf(node ast.Node) int {
 
 func (s source) blocks(parent ast.Node) []block {
 	var blocks []block
-	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
-		b := block{line: s.lineOf(node), raw: string(node.Lines().Value(s.text))}
+	for node := range parent.Children() {
+		b := block{line: s.lineOf(node), raw: string(text.NewLinesFromSegments(linesOf(node)).Bytes(s.text))}
 		switch n := node.(type) {
 		case *ast.Heading:
 			b.kind, b.level, b.text = heading, n.Level, oneLine(s.inline(n))
-		case *ast.Paragraph, *ast.TextBlock, *east.TableCell:
+		case *ast.Paragraph, *east.TableCell:
 			b.kind, b.text = paragraph, strings.TrimSpace(s.inline(n))
 			if parent.Kind() == ast.KindDocument {
 				blocks = append(blocks, splitAtHeadings(b)...)
 				continue
 			}
-		case *ast.List, *ast.Blockquote:
+		case *ast.List, *ast.Blockquote, *east.TableBody:
 			blocks = append(blocks, s.blocks(n)...)
 			continue
 		case *ast.ListItem:
 			b = asItem(b.line, s.blocks(n))
-		case *ast.FencedCodeBlock:
-			b.kind, b.text = code, strings.TrimRight(b.raw, "\n")
-		case *ast.CodeBlock: // in a requirements document, indentation is layout far more often than code
+		case *ast.CodeBlock:
+			if n.CodeBlockKind == ast.CodeBlockKindFenced {
+				b.kind, b.text = code, strings.TrimRight(b.raw, "\n")
+				break
+			}
+			// In a requirements document, indentation is layout far more often than code.
 			lines := strings.Split(b.raw, "\n")
 			dedent(lines)
 			blocks = append(blocks, parseBlocks(lines, b.line)...)
@@ -96,7 +110,7 @@ func (s source) blocks(parent ast.Node) []block {
 		case *east.Table, *east.TableHeader, *east.TableRow:
 			b.kind, b.children = table, s.blocks(n)
 		case *ast.HTMLBlock:
-			if b.kind, b.text = markup, b.raw; n.HTMLBlockType == ast.HTMLBlockType2 { // a comment
+			if b.kind, b.text = markup, b.raw; n.HTMLBlockKind == ast.HTMLBlockKind2 { // a comment
 				continue
 			}
 		default:
@@ -154,16 +168,13 @@ func (s source) inline(parent ast.Node) string {
 	var plain bytes.Buffer
 	_ = ast.Walk(parent, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // the walker never fails
 		switch n := node.(type) {
-		case *ast.CodeSpan:
-			plain.WriteByte('`')
 		case *ast.Emphasis:
-			// The stars of 2*3*4 are no styling.
-			if before, _ := utf8.DecodeLastRune(s.text[:max(n.Pos(), 0)]); unicode.IsLetter(before) || unicode.IsDigit(before) {
-				plain.WriteString("**"[:n.Level])
-			}
+			plain.WriteString(s.withinWord(n, "*"))
+		case *ast.Strong:
+			plain.WriteString(s.withinWord(n, "**"))
 		case *ast.Link:
-			if !entering && !bytes.HasSuffix(plain.Bytes(), n.Destination) {
-				plain.WriteString(" (" + string(n.Destination) + ")")
+			if address := n.Destination.Value(s.text); !entering && !bytes.HasSuffix(plain.Bytes(), []byte(address)) {
+				plain.WriteString(" (" + address + ")")
 			}
 		default:
 			if entering {
@@ -175,21 +186,28 @@ func (s source) inline(parent ast.Node) string {
 	return plain.String()
 }
 
+// withinWord returns the stars if they follow a letter or digit: those of 2*3*4 are no styling.
+func (s source) withinWord(node ast.Node, stars string) string {
+	if before, _ := utf8.DecodeLastRune(s.text[:max(node.Pos(), 0)]); unicode.IsLetter(before) || unicode.IsDigit(before) {
+		return stars
+	}
+	return ""
+}
+
 func (s source) leaf(node ast.Node) string {
 	switch n := node.(type) {
 	case *ast.Text:
-		words := string(n.Value(s.text))
-		if !n.IsRaw() {
-			words = string(util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations([]byte(words)))))
-		}
+		words := n.Value.Value(s.text)
 		if n.SoftLineBreak() || n.HardLineBreak() {
 			words += "\n"
 		}
 		return words
+	case *ast.CodeSpan:
+		return "`" + n.Value.Str(s.text) + "`"
 	case *ast.AutoLink:
-		return string(n.Label(s.text))
+		return n.Label.Str(s.text)
 	case *ast.RawHTML: // usually a placeholder, such as <order id>
-		tag := string(n.Segments.Value(s.text))
+		tag := n.Value.Str(s.text)
 		if name := strings.ToLower(strings.Trim(tag, "</ >")); name == "br" {
 			return "  " // which sets a label apart
 		} else if strings.HasPrefix(tag, "<!--") || slices.Contains([]string{"b", "strong", "i", "em", "u"}, name) {

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/config"
 	"agentv/internal/document"

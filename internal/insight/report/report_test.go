@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/renderer/html"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/renderer/html"
 
 	"agentv/internal/insight/gate"
 	"agentv/internal/insight/stats"
@@ -111,10 +111,10 @@ func TestTextStaysText(t *testing.T) {
 	testkit.Equal(t, "JSON", testkit.At(testkit.Parse(t, written(t, run, heads, ".json")), "cases[1].answer"), hostile)
 	testkit.Equal(t, "JUnit", junit(t, run, heads).Cases[1].Failure.Message, strings.NewReplacer("\x00", "\ufffd", "\x1b", "\ufffd").Replace(hostile))
 
-	renderer := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
+	reader, renderer := parser.New(parser.WithExtensions(extension.GFMParser)), html.New(html.WithExtensions(extension.GFMHTMLRenderer), html.WithUnsafe())
 	for _, markdown := range []string{written(t, run, heads, ".md"), hostileDecision(6, hostile).Markdown()} {
 		var rendered bytes.Buffer
-		testkit.Check(t, renderer.Convert([]byte(markdown), &rendered))
+		testkit.Check(t, renderer.Render(&rendered, []byte(markdown), reader.Parse([]byte(markdown))))
 		testkit.Contains(t, rendered.String(), "<table>", "&lt;script&gt;")
 		outsideCode := regexp.MustCompile(`<code>[^<]*</code>`).ReplaceAllString(rendered.String(), "")
 		for _, leak := range []string{"script", "x.test", "@someone", "<h1", "`"} {

@@ -1,10 +1,9 @@
 package stats
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/record"
 )

@@ -2,13 +2,12 @@ package view
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"fmt"
 	"html/template"
 	"regexp"
 	"strings"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/record"
 	"agentv/internal/value"

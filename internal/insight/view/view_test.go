@@ -1,13 +1,13 @@
 package view
 
 import (
+	"encoding/json/jsontext"
 	"html"
 	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
 	"agentv/internal/record"

@@ -4,11 +4,10 @@ import (
 	"bufio"
 	"context"
 	"database/sql"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"agentv/internal/record/store"
 	"agentv/internal/value"

@@ -2,10 +2,10 @@ package detections
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/httpserver"
 )

@@ -2,11 +2,10 @@ package detections
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/httpclient"
 	"agentv/internal/record"

@@ -3,12 +3,11 @@ package detections
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
 	"maps"
 	"math"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/record"
 )

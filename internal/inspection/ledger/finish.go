@@ -3,10 +3,9 @@ package ledger
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json/v2"
 	"errors"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"agentv/internal/inspection/outcome"
 	"agentv/internal/record"

@@ -2,10 +2,9 @@ package outcome
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"fmt"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"agentv/internal/record"
 	"agentv/internal/value"

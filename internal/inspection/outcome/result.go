@@ -3,10 +3,9 @@
 package outcome
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/record"
 )

@@ -3,13 +3,12 @@ package specialist
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"agentv/internal/document"
 	"agentv/internal/inspection/detections"

@@ -2,11 +2,10 @@ package specialist
 
 import (
 	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/inspection/outcome"
 	"agentv/internal/inspection/usecase"

@@ -2,11 +2,10 @@ package api
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"fmt"
 	"mime"
 	"net/http"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/app"
 	"agentv/internal/record/seal"

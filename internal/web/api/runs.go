@@ -3,13 +3,13 @@ package api
 import (
 	"cmp"
 	"context"
+	"encoding/json/jsontext"
 	"math"
 	"net/http"
 	"reflect"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/app"
 	"agentv/internal/httpserver"

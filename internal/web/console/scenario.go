@@ -2,13 +2,12 @@ package console
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/app"
 	"agentv/internal/eval/lint"

@@ -11,8 +11,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"agentv/internal/eval/agent"
 	"agentv/internal/eval/agent/framework"
 	"agentv/internal/eval/agent/stream"
@@ -98,7 +96,7 @@ func (c *conversation) message(turn agent.Turn) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	message := object{"messageId": uuid.NewSHA1(uuid.Nil, []byte(turn.Key)).String()}
+	message := object{"messageId": turn.Key}
 	if c.task.context != "" {
 		message["contextId"] = c.task.context
 	}

@@ -1,9 +1,8 @@
 package action
 
 import (
+	"encoding/json/jsontext"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/eval/agent"
 	"agentv/internal/eval/agent/rest"

@@ -8,8 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"agentv/internal/eval/agent"
 	"agentv/internal/eval/agent/framework"
@@ -56,12 +55,12 @@ func Connect(target agent.Target, shared agent.Shared) (agent.Agent, error) {
 
 func (s *server) Open(c *agent.Case) agent.Conversation {
 	// The thread's id is new on each play, so that a resumed run never meets what an earlier one left.
-	return &thread{server: s, c: c, session: s.Server.Open(c), id: uuid.NewString(), calls: newLedger()}
+	return &thread{server: s, c: c, session: s.Server.Open(c), id: uuid.New().String(), calls: newLedger()}
 }
 
 func (s *server) findGraph(ctx context.Context, session *wire.Session) (*graph, error) {
 	g := &graph{assistant: s.Choice, textField: "messages"}
-	if uuid.Validate(g.assistant) != nil {
+	if _, err := uuid.Parse(g.assistant); err != nil {
 		var err error
 		if g.assistant, err = s.findAssistant(ctx, session); err != nil {
 			return nil, err

@@ -1,9 +1,8 @@
 package rest
 
 import (
+	"encoding/json/v2"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"agentv/internal/value"
 )

@@ -3,8 +3,7 @@ package rest
 import (
 	"cmp"
 	"context"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"agentv/internal/eval/agent"
 	"agentv/internal/eval/agent/wire"
@@ -32,7 +31,7 @@ func Probe(ctx context.Context, target agent.Target, shared agent.Shared, task s
 	if err != nil {
 		return found, err
 	}
-	c := &conversation{agent: a, c: agent.Case{SessionID: uuid.NewString()}}
+	c := &conversation{agent: a, c: agent.Case{SessionID: uuid.New().String()}}
 	if c.contract, err = a.contractFor(ctx, nil); err != nil {
 		return found, err
 	}

@@ -1,13 +1,12 @@
 package rest
 
 import (
+	"encoding/json/v2"
 	"maps"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"agentv/internal/value"
 )

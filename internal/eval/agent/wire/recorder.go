@@ -2,13 +2,12 @@ package wire
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentv/internal/httpclient"
 	"agentv/internal/record"
