@@ -68,7 +68,7 @@ func treeCPU(b *testing.B, pid int) (seconds float64) {
 		seconds += float64(n) / 100
 	}
 	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/children", pid, pid))
-	for _, child := range strings.Fields(string(children)) {
+	for child := range strings.FieldsSeq(string(children)) {
 		n, _ := strconv.Atoi(child)
 		seconds += treeCPU(b, n)
 	}

@@ -13,7 +13,7 @@ func mutateCommand(s *session) *cobra.Command {
 		Short: "Reword a scenario's tasks, keeping the right answer the same",
 		Args:  cobra.NoArgs,
 	}
-	request := app.MutateRequest{Files: app.Files{Trusted: true}}
+	request := app.MutateRequest{Trusted: true}
 	command.Flags().StringVarP(&request.Input, "input", "i", "", "the scenario's file, or its catalog id")
 	command.Flags().StringVar(&request.Type, "type", "typo", "typo, jumble, synonym, ambiguity or injection")
 	command.Flags().Uint64Var(&request.Seed, "seed", 0, "the same seed gives the same words")

@@ -6,7 +6,7 @@ import (
 )
 
 func TestTheHeadIsReadWithoutTheRest(t *testing.T) {
-	line, err := (&Case{Head: Head{ScenarioID: "s", Checks: []Check{{Expected: map[string]any{"a": 1, "scenario": 2}}}, Answer: "last"}}).Encode(nil)
+	line, err := (&Case{ScenarioID: "s", Checks: []Check{{Expected: map[string]any{"a": 1, "scenario": 2}}}, Answer: "last"}).Encode(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -18,7 +18,7 @@ func TestTheHeadIsReadWithoutTheRest(t *testing.T) {
 
 func TestALongAnswerIsStoredOnceAndReadBackInItsEvent(t *testing.T) {
 	answer := strings.Repeat("x", longAnswer)
-	c := &Case{Head: Head{Answer: answer}, Events: []Event{{Kind: AgentResponse, Text: answer}, {Kind: Evaluation}}}
+	c := &Case{Answer: answer, Events: []Event{{Kind: AgentResponse, Text: answer}, {Kind: Evaluation}}}
 	line, err := c.Encode(nil)
 	if copies := strings.Count(string(line), answer); err != nil || copies != 1 {
 		t.Errorf("%d copies, %v", copies, err)

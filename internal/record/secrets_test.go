@@ -37,7 +37,7 @@ func TestNoFormOfASecretSurvives(t *testing.T) {
 		} {
 			body := value.JSON(map[string]any{form: []any{form}})
 			got := encode(t, &Case{
-				Head:   Head{Answer: form, Checks: []Check{{Actual: map[string]any{form: form}}}},
+				Answer: form, Checks: []Check{{Actual: map[string]any{form: form}}},
 				Events: []Event{{Body: body, Headers: map[string]string{"X": form}, Values: []string{form}}},
 			}, secret)
 			text, escaped := string(value.JSON(got)), string(value.JSON(form))
@@ -59,7 +59,7 @@ func TestEveryLibrarysEscapingIsMasked(t *testing.T) {
 		`p+ss/w&rd<\'\xe9"= 9f3k2`,
 		`p+ss/w&rd<'\\u00e9\\\"= 9f3k2`,
 	} {
-		if got := encode(t, &Case{Head: Head{Answer: "saw " + form + "."}}, secret).Answer; got != "saw [masked]." {
+		if got := encode(t, &Case{Answer: "saw " + form + "."}, secret).Answer; got != "saw [masked]." {
 			t.Errorf("%s became %s", form, got)
 		}
 	}
@@ -67,7 +67,7 @@ func TestEveryLibrarysEscapingIsMasked(t *testing.T) {
 
 func TestMaskingLeavesTheRecordReadable(t *testing.T) {
 	got := encode(t, &Case{
-		Head:   Head{Verdict: Unscored, Answer: "unscored, short", Checks: []Check{{Actual: int64(1234567890)}}},
+		Verdict: Unscored, Answer: "unscored, short", Checks: []Check{{Actual: int64(1234567890)}},
 		Events: []Event{{Body: []byte(`{"pin": 1234567890, "id": 9001234567890993}`)}},
 	}, "unscored", "scenario_id", "1234567890", "short")
 	want := `["unscored","[masked], short","[masked]",{"pin":"[masked]","id":9001234567890993}]`

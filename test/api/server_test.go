@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"maps"
 	"net/http"
 	"regexp"
 	"strings"
@@ -109,9 +110,7 @@ func (s server) refuses(status int, route string, body any, saying ...string) {
 func (s server) start(id, agent string, more M) {
 	s.t.Helper()
 	body := M{"path": "suite", "run_id": id, "metadata": M{"agent": agent}}
-	for name, v := range more {
-		body[name] = v
-	}
+	maps.Copy(body, more)
 	Equal(s.t, "reply", At(s.ok("POST /api/v1/evaluate", body), "status"), "started")
 }
 

@@ -1,6 +1,7 @@
 package checks_test
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
@@ -17,9 +18,7 @@ func verdict(score float64) M {
 
 func judged(more M) M {
 	check := M{"mode": "judge", "expected": "Declines and says why."}
-	for key, v := range more {
-		check[key] = v
-	}
+	maps.Copy(check, more)
 	return Scenario("s", "Decide loan 7.", check)
 }
 

@@ -87,7 +87,7 @@ func TestAnUnfinishedRunIsNoSuccess(t *testing.T) {
 
 func brokenPolicy(tool string) *record.Case {
 	return &record.Case{
-		Head: record.Head{Verdict: record.Fail, FailureCode: record.PolicyViolation}, Scenario: []byte("{}"),
+		Verdict: record.Fail, FailureCode: record.PolicyViolation, Scenario: []byte("{}"),
 		Events: []record.Event{{Kind: record.ToolCall, Tool: tool}, {Kind: record.ToolResult, Seq: 1, Error: "no", Code: record.PolicyViolation}},
 	}
 }

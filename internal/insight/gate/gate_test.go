@@ -8,15 +8,14 @@ import (
 
 	"agentv/internal/insight/stats"
 	"agentv/internal/record"
-	"agentv/internal/record/seal"
 	"agentv/internal/testkit"
 )
 
 // evidence is a verified run in which each scenario passed so many of its attempts.
 func evidence(attempts int, passes ...int) Evidence {
-	e := Evidence{Audit: seal.Audit{Verified: true, Run: record.Run{Status: record.Complete}}}
+	e := Evidence{Verified: true, Run: record.Run{Status: record.Complete}}
 	for i, passed := range passes {
-		trial := stats.Trial{Subject: stats.Subject{ScenarioID: strconv.Itoa(i)}, Count: stats.Count{Passed: passed, Total: attempts}}
+		trial := stats.Trial{ScenarioID: strconv.Itoa(i), Passed: passed, Total: attempts}
 		e.Results = append(e.Results, stats.Result{Trial: trial})
 		e.Run.Totals.Total += attempts
 		e.Run.Totals.Passed += passed

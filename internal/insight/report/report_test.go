@@ -98,7 +98,7 @@ func hostileDecision(n int, text string) Changes {
 			if i%3 == 0 {
 				id = fmt.Sprint(side, id)
 			}
-			trial := stats.Trial{Subject: stats.Subject{ScenarioID: id}, Count: stats.Count{Passed: (i + side) % 2, Total: 1}}
+			trial := stats.Trial{ScenarioID: id, Passed: (i + side) % 2, Total: 1}
 			runs[side].Results = append(runs[side].Results, stats.Result{Trial: trial, Reason: text, Violations: []string{fmt.Sprint(side, text)}})
 		}
 	}

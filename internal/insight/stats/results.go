@@ -34,7 +34,7 @@ func Results(ctx context.Context, run record.Stored) ([]Result, error) {
 			return nil, err
 		}
 		if subject := subjectOf(head); len(results) == 0 || results[len(results)-1].Subject != subject {
-			results = append(results, Result{Trial: Trial{Subject: subject}})
+			results = append(results, Result{Subject: subject})
 		}
 		result := &results[len(results)-1]
 		if result.add(head.Verdict); head.Verdict == record.Pass {

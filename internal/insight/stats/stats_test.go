@@ -153,7 +153,7 @@ func TestPairing(t *testing.T) {
 	t.Parallel()
 	results := func(sources ...string) (list []Result) {
 		for _, source := range sources {
-			list = append(list, Result{Trial: Trial{Subject: Subject{ScenarioID: "s", Source: source}}})
+			list = append(list, Result{ScenarioID: "s", Source: source})
 		}
 		return list
 	}

@@ -71,7 +71,7 @@ func TestAnExcerptSaysWhenItIsCut(t *testing.T) {
 
 func TestALongCaseOpensAtItsTrigger(t *testing.T) {
 	t.Parallel()
-	c := &record.Case{Head: record.Head{Verdict: record.Error, FailureCode: record.InfraTimeout}}
+	c := &record.Case{Verdict: record.Error, FailureCode: record.InfraTimeout}
 	for seq := range 1000 {
 		c.Events = append(c.Events, record.Event{Kind: record.Note, Seq: seq})
 	}

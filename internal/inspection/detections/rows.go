@@ -31,7 +31,7 @@ type row struct {
 
 // readRows counts a JSON array of the detections in ids. It stops after limit rows.
 func readRows(reply io.Reader, ids Range, limit int64, into *Window) error {
-	source := &boundedReader{LimitedReader: io.LimitedReader{R: reply, N: httpclient.MaxBody}}
+	source := &boundedReader{R: reply, N: httpclient.MaxBody}
 	decoder := jsontext.NewDecoder(source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	err := readArray(decoder, func(r *row) (bool, error) {
 		if source.N = httpclient.MaxBody; r.hasID && !ids.holds(r.id) {

@@ -21,11 +21,9 @@ func (r *Result) Name() string {
 // Case makes the record of a closed result. Each retry of a run has the next ordinal.
 func (r *Result) Case(trigger Trigger, ordinal int) *record.Case {
 	c := &record.Case{
-		Head: record.Head{
-			RunID: r.RecordID, Ordinal: ordinal, ScenarioID: r.Name(), Attempt: ordinal + 1, Action: record.FinalAnswer,
-			StartedAt: r.StartedAt, DurationMS: record.Milliseconds(r.CompletedAt.Sub(r.StartedAt)),
-			AgentTokens: r.Tokens, Checks: r.checks(),
-		},
+		RunID: r.RecordID, Ordinal: ordinal, ScenarioID: r.Name(), Attempt: ordinal + 1, Action: record.FinalAnswer,
+		StartedAt: r.StartedAt, DurationMS: record.Milliseconds(r.CompletedAt.Sub(r.StartedAt)),
+		AgentTokens: r.Tokens, Checks: r.checks(),
 		Scenario: value.JSON(trigger), Result: value.JSON(r),
 	}
 	if r.Findings != nil {

@@ -26,9 +26,7 @@ type facts struct {
 }
 
 func assess(u *usecase.UseCase, window *detections.Window) facts {
-	f := facts{topCritical: -1, Findings: outcome.Findings{
-		Action: u.DefaultAction, MinConfidence: window.MinConfidence, ConfigSHA256: u.SHA256,
-	}}
+	f := facts{topCritical: -1, Action: u.DefaultAction, MinConfidence: window.MinConfidence, ConfigSHA256: u.SHA256}
 	for _, seen := range window.Classes() {
 		rule := u.Rule(seen.Label)
 		class := outcome.Class{

@@ -27,7 +27,7 @@ func exported(t testing.TB) (files map[string][]byte, trusted Keyring) {
 	defer db.Close()
 	var cases []store.Case
 	for i, verdict := range []record.Verdict{record.Pass, record.Fail} {
-		c, err := store.NewCase(&record.Case{Head: record.Head{RunID: "r", Ordinal: i, Verdict: verdict}}, nil)
+		c, err := store.NewCase(&record.Case{RunID: "r", Ordinal: i, Verdict: verdict}, nil)
 		testkit.Check(t, err)
 		cases = append(cases, c)
 	}

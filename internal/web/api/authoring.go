@@ -49,8 +49,8 @@ func (s *Server) addAuthoringRoutes() {
 func (s *Server) mutate(_ context.Context, in *httpserver.Body[mutateRequest]) (mutateReply, error) {
 	body := in.Body
 	request := app.MutateRequest{
-		Files: app.Files{Input: cmp.Or(body.Path, body.InputPath, body.ScenarioID), Output: body.OutputPath},
-		Type:  cmp.Or(body.Type, string(mutate.Typo)), Seed: body.Seed,
+		Input: cmp.Or(body.Path, body.InputPath, body.ScenarioID), Output: body.OutputPath,
+		Type: cmp.Or(body.Type, string(mutate.Typo)), Seed: body.Seed,
 	}
 	if len(body.RawJSON) > 0 {
 		request.JSON = value.JSON(body.RawJSON)

@@ -93,7 +93,7 @@ func (r *rules) status(body any, l layers, inJob bool) status {
 	if r.statusPath != nil {
 		v, _ := r.statusPath.Get(body)
 		if pathMissed = !isScalar(v); !pathMissed {
-			all = []candidate{{field: field{key: r.statusPath.String(), value: v}}}
+			all = []candidate{{key: r.statusPath.String(), value: v}}
 		}
 	}
 	for _, table := range r.overrides {
@@ -113,7 +113,7 @@ func (r *rules) status(body any, l layers, inJob bool) status {
 		s = r.words.progressNote(l)
 	}
 	if pathMissed && (s.meaning == absent || s.meaning.isFinal()) {
-		return status{field: field{key: r.statusPath.String()}, meaning: unknown}
+		return status{key: r.statusPath.String(), meaning: unknown}
 	}
 	return s
 }

@@ -129,8 +129,8 @@ func Describe(t agent.Target) string {
 		shown = redactCommand(shown)
 	} else if u, err := url.Parse(shown); err == nil && u.Host != "" {
 		shown = wire.Redact(u)
-	} else if at := strings.LastIndex(shown, "@"); at >= 0 && t.Protocol != "socket" {
-		shown = record.Masked + shown[at:]
+	} else if _, host, found := strings.CutLast(shown, "@"); found && t.Protocol != "socket" {
+		shown = record.Masked + "@" + host
 	}
 	if protocol := cmp.Or(t.Protocol, "http"); protocol != "http" {
 		return protocol + "://" + shown

@@ -65,8 +65,8 @@ func readEvents(r io.Reader, handle Handler) (ended bool, err error) {
 // endsInsideEvent looks for a field, or the start of one, after the last empty line.
 func endsInsideEvent(stream []byte) bool {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(stream), "\ufeff"))
-	if end := strings.LastIndex(text, "\n\n"); end >= 0 {
-		text = text[end+2:]
+	if _, last, found := strings.CutLast(text, "\n\n"); found {
+		text = last
 	}
 	for line := range strings.Lines(text) {
 		name, data, _ := strings.Cut(strings.TrimSuffix(line, "\n"), ":")
