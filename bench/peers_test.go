@@ -16,8 +16,8 @@ import (
 )
 
 // BenchmarkPeers measures agentv beside promptfoo, Inspect AI and the bare client: the same mock agent, three checks
-// and 64 cases at a time, with results stored by all but the bare client. It needs Linux, Node 22.22 or later and
-// Python 3.10 or later, and installs the peers into the user's cache folder.
+// and 64 cases at a time, with results stored by all but the bare client. It needs Linux, Node 26 and
+// Python 3.14 or later, and installs the peers into the user's cache folder.
 //
 //	PEERS_CASES=10000 PEERS_ROUNDS=3 go test ./bench -run '^$' -bench Peers -benchtime 1x -timeout 2h -v
 func BenchmarkPeers(b *testing.B) {

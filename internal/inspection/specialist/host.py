@@ -1,7 +1,5 @@
 """Runs one specialist module for agentv, over JSON lines, and provides the src.* helpers that it imports."""
 
-from __future__ import annotations
-
 import importlib
 import json
 import os
