@@ -51,7 +51,7 @@ func parseBlocks(lines []string, firstLine int) []block {
 	for _, line := range lines {
 		s.lineStarts, offset = append(s.lineStarts, offset), offset+len(line)+1
 	}
-	return s.blocks(parser.New(parser.WithExtensions(extension.TableParser, extension.TaskListItemParser)).Parse(s.text))
+	return s.blocks(parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewTaskListItemParser())).Parse(s.text))
 }
 
 // linesOf returns the source of a block's own text.

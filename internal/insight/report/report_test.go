@@ -111,7 +111,7 @@ func TestTextStaysText(t *testing.T) {
 	testkit.Equal(t, "JSON", testkit.At(testkit.Parse(t, written(t, run, heads, ".json")), "cases[1].answer"), hostile)
 	testkit.Equal(t, "JUnit", junit(t, run, heads).Cases[1].Failure.Message, strings.NewReplacer("\x00", "\ufffd", "\x1b", "\ufffd").Replace(hostile))
 
-	reader, renderer := parser.New(parser.WithExtensions(extension.GFMParser)), html.New(html.WithExtensions(extension.GFMHTMLRenderer), html.WithUnsafe())
+	reader, renderer := parser.New(parser.WithExtensions(extension.NewGFMParser())), html.New(html.WithExtensions(extension.NewGFMHTMLRenderer()), html.WithUnsafe())
 	for _, markdown := range []string{written(t, run, heads, ".md"), hostileDecision(6, hostile).Markdown()} {
 		var rendered bytes.Buffer
 		testkit.Check(t, renderer.Render(&rendered, []byte(markdown), reader.Parse([]byte(markdown))))
