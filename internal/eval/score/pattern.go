@@ -1,6 +1,7 @@
 package score
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
@@ -134,7 +135,7 @@ func (p *pattern) matches(text string) (bool, error) {
 			return true, nil
 		}
 	}
-	differs := (p.usesDollar && strings.HasSuffix(text, "\n")) || (p.usesClasses && strings.ContainsFunc(text, beyondGoClasses))
+	differs := (p.usesDollar && strings.HasSuffix(text, "\n")) || (p.usesClasses && beyondGoClasses(text))
 	if linear, err := p.linear(); err == nil && !differs {
 		return linear.MatchString(text), nil
 	}
@@ -150,8 +151,9 @@ func (p *pattern) matches(text string) (bool, error) {
 }
 
 // beyondGoClasses reports a character that is a letter, a digit or a space to Python and not to Go.
-func beyondGoClasses(r rune) bool {
-	return r == '\v' || (r >= utf8.RuneSelf && !unicode.IsPunct(r) && !unicode.IsSymbol(r))
+func beyondGoClasses(text string) bool {
+	differs := func(r rune) bool { return r >= utf8.RuneSelf && !unicode.IsPunct(r) && !unicode.IsSymbol(r) }
+	return strings.Contains(text, "\v") || (!isASCII(text) && strings.ContainsFunc(text, differs))
 }
 
 // foldCase maps every case of a letter to one, such as the three forms of sigma.
@@ -162,11 +164,14 @@ func foldCase(text string) string {
 	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, text)
 }
 
+// isASCII reads eight bytes at a time, since every check on a long answer asks.
 func isASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return false
-		}
+	var seen uint64
+	for ; len(text) >= 8; text = text[8:] {
+		seen |= binary.LittleEndian.Uint64([]byte(text[:8]))
 	}
-	return true
+	for i := range len(text) {
+		seen |= uint64(text[i])
+	}
+	return seen&0x8080808080808080 == 0
 }

@@ -111,3 +111,13 @@ func FuzzRowTextInAnExpressionStaysText(f *testing.F) {
 		wantVerdict(t, check, inState(M{"a": "other"}).withRow(M{"a": text}), fail)
 	})
 }
+
+func TestAByteBeyondASCIIIsFoundAnywhere(t *testing.T) {
+	for length := range 20 {
+		plain := strings.Repeat("\x7f", length)
+		testkit.Equal(t, plain, isASCII(plain), true)
+		for at := range length {
+			testkit.Equal(t, "with one other byte", isASCII(plain[:at]+"\x80"+plain[at+1:]), false)
+		}
+	}
+}
