@@ -124,13 +124,25 @@ func (p *publicAudits) verify(ctx context.Context, in *verifyQuery) (auditReply,
 	}
 	audit, err := p.app.Verify(ctx, app.RunRef{ID: run.ID})
 	if err == nil {
-		p.recent.Add(key, audit)
+		p.remember(key, audit)
 	}
 	return newAuditReply(audit), err
 }
 
+// remember also drops the audits that are too old to be shared.
+func (p *publicAudits) remember(key sealing, audit seal.Audit) {
+	p.recent.Add(key, audit)
+	for {
+		oldest, audit, ok := p.recent.GetOldest()
+		if !ok || time.Since(audit.VerifiedAt) < auditLife {
+			return
+		}
+		p.recent.Remove(oldest)
+	}
+}
+
 func (p *publicAudits) fresh(key sealing) (seal.Audit, bool) {
-	audit, ok := p.recent.Get(key)
+	audit, ok := p.recent.Peek(key)
 	return audit, ok && time.Since(audit.VerifiedAt) < auditLife
 }
 
