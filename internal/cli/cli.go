@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -78,6 +79,7 @@ func rootCommand(s *session) *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee: %s --help", err, command.CommandPath())
 	})
+	root.SetUsageFunc(withPlainSwitches(root.UsageFunc()))
 	group := func(title string, commands ...func(*session) *cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, build := range commands {
@@ -93,6 +95,22 @@ func rootCommand(s *session) *cobra.Command {
 	group("Serve", consoleCommand, agentServiceCommand, workerCommand)
 	group("Operate", doctorCommand, healthcheckCommand, storeCommand)
 	return root
+}
+
+// withPlainSwitches blanks the hint that pflag puts after every switch, which makes each look as if it took a value.
+func withPlainSwitches(usage func(*cobra.Command) error) func(*cobra.Command) error {
+	const hint = "[=true|false]"
+	return func(command *cobra.Command) error {
+		var text strings.Builder
+		out := command.OutOrStderr()
+		command.SetOut(&text)
+		defer command.SetOut(out)
+		if err := usage(command); err != nil {
+			return err
+		}
+		_, err := fmt.Fprint(out, strings.ReplaceAll(text.String(), hint, strings.Repeat(" ", len(hint))))
+		return err
+	}
 }
 
 func programVersion() string {

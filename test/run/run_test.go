@@ -250,3 +250,8 @@ func TestFlagsOfThePythonAgentVAreAccepted(t *testing.T) {
 	NewProject(t).Run(Scenario("s", "a", Says("yes")), agent, "--agent-name", "a", "-v", "-f", "--run-log-dir", "runs").
 		Gives(record.Pass).Prints("--run-log-dir", "no effect")
 }
+
+func TestHelpShowsASwitchWithoutAValue(t *testing.T) {
+	t.Parallel()
+	Contains(t, NewProject(t).CLI("run", "--help").Exits(0).Stdout, "--distributed  ", "--help  ", "--path string")
+}
