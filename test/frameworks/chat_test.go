@@ -70,7 +70,7 @@ func TestToolNamesThatAProviderWouldRefuseGetAliases(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("n", 70)
 	functionOf := map[string]string{
-		"crm.lookup": "crm_lookup_2", "crm_lookup": "crm_lookup", "größe prüfen": "gr_e_pr_fen", "2fa": "_fa", long: long[:56],
+		"crm.lookup": "crm_lookup_2", "crm_lookup": "crm_lookup", "größe prüfen": "gr_e_pr_fen", "2fa": "_2fa", "退款": "_", long + ".Get": long[:52] + "_Get",
 	}
 	tools, expected, calls := M{}, []M{}, []M{}
 	for tool, name := range functionOf {
@@ -84,7 +84,7 @@ func TestToolNamesThatAProviderWouldRefuseGetAliases(t *testing.T) {
 	second := m.Seen(generate)[1]
 	for i, call := range expected {
 		name := functionOf[call["name"].(string)]
-		Contains(t, value.Text(At(second.JSON, "tools")), fmt.Sprintf(`"name":%q`, name))
+		Contains(t, value.Text(At(second.JSON, "tools")), fmt.Sprintf(`"name":%q`, name), call["name"].(string))
 		Equal(t, "result", At(second.JSON, fmt.Sprintf("contents[2].parts[%d].functionResponse.name", i)), name)
 	}
 }

@@ -112,9 +112,11 @@ func (m *model) Open(c *agent.Case) agent.Conversation {
 	talk.request.System, talk.request.Send = cmp.Or(c.SystemPrompt, m.defaults.System), talk.post
 	talk.functionOf, talk.toolOf = aliases(c.Tools)
 	for _, tool := range c.Tools {
-		talk.request.Tools = append(talk.request.Tools, llm.Tool{
-			Name: cmp.Or(talk.functionOf[tool.Name], tool.Name), Description: tool.Description, Parameters: framework.ArgumentsSchema(tool.Parameters),
-		})
+		function := llm.Tool{Name: tool.Name, Description: tool.Description, Parameters: framework.ArgumentsSchema(tool.Parameters)}
+		if alias, renamed := talk.functionOf[tool.Name]; renamed { // tasks and policies still speak of its own name
+			function.Name, function.Description = alias, strings.TrimSpace("The tool "+tool.Name+". "+tool.Description)
+		}
+		talk.request.Tools = append(talk.request.Tools, function)
 	}
 	return talk
 }
