@@ -203,7 +203,11 @@ func (s source) leaf(node ast.Node) string {
 		}
 		return words
 	case *ast.CodeSpan:
-		return "`" + n.Value.Str(s.text) + "`"
+		code := n.Value.Str(s.text) // with its line breaks, by which a paragraph's lines are counted
+		if !strings.Contains(code, "\n") {
+			code = n.Value.Value(s.text) // without its padding
+		}
+		return "`" + code + "`"
 	case *ast.AutoLink:
 		return n.Label.Str(s.text)
 	case *ast.RawHTML: // usually a placeholder, such as <order id>

@@ -102,6 +102,7 @@ func TestStyleMakesNoDifference(t *testing.T) {
 		"nested expectation":    with(" (Expect: taken)", "\n  - **Expected outcome:** taken"),
 		"expectation below":     with(" (Expect: taken)", "\n\nExpected:\n`taken`"),
 		"expectation list":      with(" (Expect: taken)", "\n  - Expected:\n    - “taken”"),
+		"padded code span":      with("(Expect: taken)", "(Expect: `` taken ``)"),
 		"bare expectation":      with("(Expect: taken)", "Expect: taken."),
 		"goal":                  with("(Expect: taken)", "*(Goal: taken)*"),
 		"grouped":               with("## Tasks", "## Tasks\n### Happy path"),
