@@ -24,6 +24,9 @@ func showCommand(s *session) *cobra.Command {
 			return err
 		}
 		line, err := s.FindCase(command.Context(), ref, *name)
+		if err == nil {
+			err = record.CheckWhole(line)
+		}
 		if err != nil {
 			return err
 		}

@@ -164,6 +164,14 @@ func (c *Case) withAnswerOnce() *Case {
 // ErrDamaged reports bytes that are no longer a case's record.
 var ErrDamaged = errors.New("a case's record is damaged, and cannot be read")
 
+// CheckWhole is for a record that is passed on without being decoded.
+func CheckWhole(line []byte) error {
+	if !jsontext.Value(line).IsValid(value.Decoding) {
+		return ErrDamaged
+	}
+	return nil
+}
+
 // DecodeCase reads a whole record.
 func DecodeCase(line []byte) (*Case, error) {
 	c := new(Case)
@@ -194,7 +202,7 @@ func DecodeHead(line []byte) (*Head, error) {
 
 // HeadJSON copies the head out of a record, as a JSON object of its own.
 func HeadJSON(line []byte) ([]byte, error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(line), jsontext.AllowDuplicateNames(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(line), value.Decoding)
 	opening, err := decoder.ReadToken()
 	for isObject := opening.Kind() == '{'; isObject && err == nil; err = decoder.SkipValue() {
 		end := decoder.InputOffset()

@@ -3,6 +3,7 @@ package console_test
 import (
 	"database/sql"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -129,4 +130,18 @@ func TestARunIsPagedFilteredAndChecked(t *testing.T) {
 		Contains(t, get(path, http.StatusInternalServerError), "record is damaged")
 	}
 	get("/history", 200)
+	p.CLI("show", "--case", "3", "--json").Exits(2).Prints("record is damaged")
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, base+"/api/v1/runs/r/stream", nil)
+	Check(t, err)
+	request.Header.Set("X-API-Key", key)
+	response, err := http.DefaultClient.Do(request)
+	Check(t, err)
+	defer response.Body.Close()
+	streamed, err := io.ReadAll(response.Body)
+	Equal(t, "the stream is cut", err != nil, true)
+	Contains(t, string(streamed), `"event":"stream_error"`, "record is damaged")
+
+	tamper(t, p, `UPDATE cases SET record = CAST(replace(CAST(record AS TEXT), '"s5"', '"s' || x'ff' || '"') AS BLOB) WHERE ordinal = 5`)
+	get("/api/v1/runs/r/cases/5", 200)
+	get("/api/v1/runs/r/cases?from=4", 200)
 }

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"encoding/json/jsontext"
 	"math"
 	"net/http"
 	"reflect"
@@ -175,8 +174,8 @@ func (s *Server) getCase(ctx context.Context, in *caseQuery) (c storedCase, err 
 	if err == nil {
 		c.line, err = db.Record(ctx, run.ID, in.Ordinal)
 	}
-	if err == nil && !jsontext.Value(c.line).IsValid(jsontext.AllowDuplicateNames(true)) {
-		err = record.ErrDamaged
+	if err == nil {
+		err = record.CheckWhole(c.line)
 	}
 	return c, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -58,7 +59,8 @@ func (s *Server) stream(ctx context.Context, w http.ResponseWriter, in *streamQu
 		_ = control.SetWriteDeadline(time.Now().Add(patience)) // not every writer has deadlines
 		for _, line := range update.Records {
 			if err := out.record(line, in); err != nil {
-				return err
+				out.line("stream_error", value.JSON(map[string]string{"error": err.Error()}))
+				return errors.Join(err, out.Flush(), control.Flush())
 			}
 		}
 		switch state := value.JSON(update.State); {
@@ -99,8 +101,8 @@ func (w eventWriter) record(line []byte, in *streamQuery) error {
 			Ordinal int              `json:"ordinal"`
 			Events  []jsontext.Value `json:"events"`
 		}
-		if err := json.Unmarshal(line, &c, jsontext.AllowDuplicateNames(true)); err != nil {
-			return err
+		if err := json.Unmarshal(line, &c, value.Decoding); err != nil {
+			return fmt.Errorf("%w: %w", record.ErrDamaged, err)
 		}
 		id := value.JSON(in.RunID)
 		for _, event := range c.Events {
