@@ -24,13 +24,13 @@ func showCommand(s *session) *cobra.Command {
 			return err
 		}
 		line, err := s.FindCase(command.Context(), ref, *name)
-		if err == nil {
-			err = record.CheckWhole(line)
-		}
 		if err != nil {
 			return err
 		}
 		if *asJSON {
+			if err := record.CheckWhole(line); err != nil {
+				return err
+			}
 			return s.out.json(jsontext.Value(line))
 		}
 		c, err := record.DecodeCase(line)

@@ -203,14 +203,19 @@ func DecodeHead(line []byte) (*Head, error) {
 // HeadJSON copies the head out of a record, as a JSON object of its own.
 func HeadJSON(line []byte) ([]byte, error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(line), value.Decoding)
-	opening, err := decoder.ReadToken()
-	for isObject := opening.Kind() == '{'; isObject && err == nil; err = decoder.SkipValue() {
+	if opening, err := decoder.ReadToken(); err != nil || opening.Kind() != '{' {
+		return nil, ErrDamaged
+	}
+	for {
 		end := decoder.InputOffset()
-		if name, _ := decoder.ReadValue(); string(name) == `"scenario"` {
+		name, err := decoder.ReadValue()
+		if err == nil && string(name) == `"scenario"` {
 			return append(line[:end:end], '}'), nil
 		}
+		if err != nil || decoder.SkipValue() != nil {
+			return nil, ErrDamaged
+		}
 	}
-	return nil, ErrDamaged
 }
 
 // Milliseconds gives a duration to the microsecond.

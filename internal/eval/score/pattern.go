@@ -166,12 +166,13 @@ func foldCase(text string) string {
 
 // isASCII reads eight bytes at a time, since every check on a long answer asks.
 func isASCII(text string) bool {
-	var seen uint64
-	for ; len(text) >= 8; text = text[8:] {
-		seen |= binary.LittleEndian.Uint64([]byte(text[:8]))
+	for len(text) >= 8 && binary.LittleEndian.Uint64([]byte(text[:8]))&0x8080808080808080 == 0 {
+		text = text[8:]
 	}
 	for i := range len(text) {
-		seen |= uint64(text[i])
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
 	}
-	return seen&0x8080808080808080 == 0
+	return true
 }
